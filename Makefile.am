@@ -30,8 +30,8 @@ jstrata_attach_SOURCES = \
 libjstrata_a_SOURCES = \
 	daemon/util/clock.c daemon/util/error.c daemon/util/gzip.c daemon/util/id_map.c \
 	daemon/util/json_text.c daemon/util/lru_cache.c daemon/util/privileges.c \
-	daemon/util/regex.c daemon/util/table.c daemon/util/text.c daemon/util/units.c \
-	daemon/util/user_name.c
+	daemon/util/regex.c daemon/util/table.c daemon/util/temporary_file.c daemon/util/text.c \
+	daemon/util/units.c daemon/util/user_name.c
 
 libjstrata_a_SOURCES += \
 	daemon/model/activity.c daemon/model/capture.c daemon/model/command.c daemon/model/dump.c \
@@ -43,18 +43,21 @@ libjstrata_a_SOURCES += \
 	daemon/config/settings.c
 
 libjstrata_a_SOURCES += \
-	daemon/parse/class_histogram.c daemon/parse/java_names.c daemon/parse/jfr/async_profiler.c \
-	daemon/parse/jfr/bytes.c daemon/parse/jfr/events.c daemon/parse/jfr/jfr.c \
-	daemon/parse/jfr/metadata.c daemon/parse/jfr/names.c daemon/parse/jfr/record.c \
-	daemon/parse/jfr/weights.c daemon/parse/logs/input.c daemon/parse/logs/json_extractor.c \
-	daemon/parse/logs/line_prefix.c daemon/parse/logs/log_records.c \
-	daemon/parse/logs/log_sources.c daemon/parse/logs/preamble.c \
-	daemon/parse/logs/saved_file.c daemon/parse/logs/text_extractor.c \
-	daemon/parse/logs/timestamp.c daemon/parse/logs/unsupported_formats.c \
-	daemon/parse/perfdata.c daemon/parse/procfs.c daemon/parse/threads/body.c \
-	daemon/parse/threads/dump_builder.c daemon/parse/threads/header.c \
-	daemon/parse/threads/json_dump.c daemon/parse/threads/lock_owners.c \
-	daemon/parse/threads/text_dump.c daemon/parse/threads/threaddump.c
+	daemon/parse/class_histogram.c daemon/parse/hprof/classes.c daemon/parse/hprof/file.c \
+	daemon/parse/hprof/hprof.c daemon/parse/hprof/id_index.c daemon/parse/hprof/layout.c \
+	daemon/parse/hprof/names.c daemon/parse/hprof/records.c daemon/parse/java_names.c \
+	daemon/parse/jfr/async_profiler.c daemon/parse/jfr/bytes.c daemon/parse/jfr/events.c \
+	daemon/parse/jfr/jfr.c daemon/parse/jfr/metadata.c daemon/parse/jfr/names.c \
+	daemon/parse/jfr/record.c daemon/parse/jfr/weights.c daemon/parse/logs/input.c \
+	daemon/parse/logs/json_extractor.c daemon/parse/logs/line_prefix.c \
+	daemon/parse/logs/log_records.c daemon/parse/logs/log_sources.c \
+	daemon/parse/logs/preamble.c daemon/parse/logs/saved_file.c \
+	daemon/parse/logs/text_extractor.c daemon/parse/logs/timestamp.c \
+	daemon/parse/logs/unsupported_formats.c daemon/parse/perfdata.c daemon/parse/procfs.c \
+	daemon/parse/threads/body.c daemon/parse/threads/dump_builder.c \
+	daemon/parse/threads/header.c daemon/parse/threads/json_dump.c \
+	daemon/parse/threads/lock_owners.c daemon/parse/threads/text_dump.c \
+	daemon/parse/threads/threaddump.c
 
 libjstrata_a_SOURCES += \
 	daemon/diagnose/diagnosis.c daemon/diagnose/findings/busy_loop.c \
@@ -120,6 +123,15 @@ libjstrata_a_SOURCES += \
 	daemon/query/threads/instant.c daemon/query/threads/lanes.c daemon/query/threads/locks.c
 
 libjstrata_a_SOURCES += \
+	daemon/heap/addresses.c daemon/heap/dominators.c daemon/heap/graph.c daemon/heap/heap.c \
+	daemon/heap/memory_limit.c daemon/heap/objects.c daemon/heap/paged.c \
+	daemon/heap/references.c daemon/heap/report/browse.c daemon/heap/report/describe.c \
+	daemon/heap/report/explain.c daemon/heap/report/groups.c daemon/heap/report/growth.c \
+	daemon/heap/report/loaders.c daemon/heap/report/paths.c daemon/heap/report/report.c \
+	daemon/heap/report/retainers.c daemon/heap/report/suspects.c daemon/heap/report/waste.c \
+	daemon/heap/roots.c
+
+libjstrata_a_SOURCES += \
 	daemon/export/files/collapsed.c daemon/export/files/export.c daemon/export/files/html.c \
 	daemon/export/files/jstack.c daemon/export/files/pprof.c daemon/export/files/speedscope.c \
 	daemon/export/prometheus.c daemon/export/push/clickhouse.c \
@@ -169,14 +181,15 @@ jstrata_SOURCES = \
 	daemon/cli/commands/backup.c daemon/cli/commands/capture.c daemon/cli/commands/captures.c \
 	daemon/cli/commands/categories.c daemon/cli/commands/check.c daemon/cli/commands/doctor.c \
 	daemon/cli/commands/dump.c daemon/cli/commands/export.c daemon/cli/commands/findings.c \
-	daemon/cli/commands/heap.c daemon/cli/commands/hotspots.c daemon/cli/commands/import.c \
-	daemon/cli/commands/list.c daemon/cli/commands/mark.c daemon/cli/commands/open.c \
-	daemon/cli/commands/pause.c daemon/cli/commands/percentiles.c \
-	daemon/cli/commands/restore.c daemon/cli/commands/resume.c daemon/cli/commands/run.c \
-	daemon/cli/commands/run_flags.c daemon/cli/commands/serve.c daemon/cli/commands/sql.c \
-	daemon/cli/commands/status.c daemon/cli/commands/tree.c daemon/cli/commands/url.c \
-	daemon/cli/importing.c daemon/cli/jvm_listing.c daemon/cli/main.c \
-	daemon/cli/operation_command.c daemon/cli/options.c daemon/cli/output/captures.c \
+	daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
+	daemon/cli/commands/hotspots.c daemon/cli/commands/import.c daemon/cli/commands/list.c \
+	daemon/cli/commands/mark.c daemon/cli/commands/open.c daemon/cli/commands/pause.c \
+	daemon/cli/commands/percentiles.c daemon/cli/commands/restore.c \
+	daemon/cli/commands/resume.c daemon/cli/commands/run.c daemon/cli/commands/run_flags.c \
+	daemon/cli/commands/serve.c daemon/cli/commands/sql.c daemon/cli/commands/status.c \
+	daemon/cli/commands/tree.c daemon/cli/commands/url.c daemon/cli/importing.c \
+	daemon/cli/jvm_listing.c daemon/cli/main.c daemon/cli/operation_command.c \
+	daemon/cli/options.c daemon/cli/output/captures.c daemon/cli/output/heap_report.c \
 	daemon/cli/output/instant.c daemon/cli/output/log.c daemon/cli/output/private_file.c \
 	daemon/cli/output/progress.c daemon/cli/output/table.c daemon/cli/pause_command.c \
 	daemon/cli/profile_command.c daemon/cli/query_command.c daemon/cli/selection_flags.c \
@@ -187,16 +200,18 @@ tests_unit_unit_SOURCES = \
 	tests/unit/diagnose/locks_test.c tests/unit/diagnose/pools_test.c \
 	tests/unit/diagnose/scenario.c tests/unit/diagnose/stalls_test.c \
 	tests/unit/diagnose/virtual_threads_test.c tests/unit/diagnose/whole_jvm_test.c \
-	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/folding_test.c \
-	tests/unit/loop_test.c tests/unit/memory_test.c tests/unit/naming_test.c \
-	tests/unit/pool_test.c tests/unit/rules_test.c tests/unit/schedule_test.c \
-	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
-	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
-	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
+	tests/unit/folding_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
+	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/rules_test.c \
+	tests/unit/schedule_test.c tests/unit/secrets_test.c tests/unit/settings_test.c \
+	tests/unit/shape_totals_test.c tests/unit/staging.c tests/unit/store_fixture.c \
+	tests/unit/store_test.c tests/unit/threaddump_test.c tests/unit/unit.c \
+	tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \
 	man/jstrata-containers.7 man/jstrata-cost.7 man/jstrata-findings.7 man/jstrata-fleet.7 \
+	man/jstrata-heap.7 \
 	man/jstrata-import.7 man/jstrata-rules.5 man/jstrata-safety.7 man/jstrata-sampling.7 \
 	man/jstrata-service.7 man/jstrata-sql.7 man/jstrata-troubleshooting.7 man/jstrata-ui.7 \
 	man/jstrata-walkthrough.7 man/jstrata.1 man/jstrata.conf.5

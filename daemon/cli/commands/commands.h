@@ -29,7 +29,7 @@ typedef gboolean (*Command)(int argc, char **argv, GError **error);
     X(backup, "Copy the store, also while it is being written")                                    \
     X(restore, "Put a backup in the store's place")                                                \
     X(check, "Look for damage in the store")                                                       \
-    X(heap, "Count the objects in a heap, or dump it")                                             \
+    X(heap, "Count the objects in a heap, dump it, or analyse a dump")                             \
     X(capture, "Take a Flight Recorder capture")                                                   \
     X(captures, "Sum up stored Flight Recorder captures")
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/heap_analyze.h"
 #include "cli/operation_command.h"
 #include "cli/options.h"
 #include "cli/output/table.h"
@@ -199,6 +200,7 @@ static const struct {
 } SUBCOMMANDS[] = {
     {"histogram", "Count a JVM's objects by class", take_histogram},
     {"dump", "Write a JVM's heap as an HPROF file", take_dump},
+    {"analyze", "Say what holds the memory in a heap dump", command_heap_analyze},
     {"classes", "Print a stored histogram, or the difference between two", show_classes},
     {"growth", "Rank the classes that keep growing", show_growth},
 };
@@ -214,8 +216,9 @@ gboolean command_heap(int argc, char **argv, GError **error) {
         }
     }
     if (!g_str_equal(name, "--help") && !g_str_equal(name, "-h"))
-        return fail(error, ERROR_USAGE,
-                    "heap needs histogram, dump, classes or growth; see jstrata heap --help");
+        return fail(
+            error, ERROR_USAGE,
+            "heap needs histogram, dump, analyze, classes or growth; see jstrata heap --help");
     (void)puts("Usage: jstrata heap COMMAND [OPTION...]\n");
     for (size_t i = 0; i < G_N_ELEMENTS(SUBCOMMANDS); i++)
         (void)printf("  %-12s %s\n", SUBCOMMANDS[i].name, SUBCOMMANDS[i].summary);

@@ -12,7 +12,7 @@ const char *unsupported_format_of_file(Span start) {
         {0, "\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat"},
         {4, "1AY&SY", "compressed with bzip2; pipe it through bzcat"},
         {0, "LPKSHHRH", "a binary journal; pipe it through journalctl --file"},
-        {0, "JAVA PROFILE", "an HPROF heap dump, not a thread dump"},
+        {0, "JAVA PROFILE", "an HPROF heap dump, not a thread dump; jstrata heap analyze reads it"},
         {0, "SQLite format 3", "an SQLite database; to see a snapshot, use jstrata serve --db"},
         {0, "\177ELF", "a program or a core file, not a thread dump"},
     };

@@ -1,0 +1,5 @@
+#pragma once
+
+#include <glib.h>
+
+gboolean command_heap_analyze(int argc, char **argv, GError **error);

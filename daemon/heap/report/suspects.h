@@ -1,0 +1,15 @@
+/* The few places where most of the heap has accumulated. */
+#pragma once
+
+#include "heap/heap.h"
+
+/* One object, or several of one class that have the same dominator. */
+typedef struct {
+    Node node; /* of several, the largest */
+    guint64 count;
+    guint64 bytes; /* without those of other suspects that it retains */
+    Node inner;    /* where the memory of `node` accumulates */
+} Suspect;
+
+/* Of Suspect, largest first. */
+GArray *suspects_find(const Heap *heap);

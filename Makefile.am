@@ -48,16 +48,20 @@ libjstrata_a_SOURCES += \
 	daemon/parse/hprof/names.c daemon/parse/hprof/records.c daemon/parse/java_names.c \
 	daemon/parse/jfr/async_profiler.c daemon/parse/jfr/bytes.c daemon/parse/jfr/events.c \
 	daemon/parse/jfr/jfr.c daemon/parse/jfr/metadata.c daemon/parse/jfr/names.c \
-	daemon/parse/jfr/record.c daemon/parse/jfr/weights.c daemon/parse/logs/input.c \
+	daemon/parse/logs/deadlock_report.c daemon/parse/logs/input.c \
 	daemon/parse/logs/json_extractor.c daemon/parse/logs/line_prefix.c \
 	daemon/parse/logs/log_records.c daemon/parse/logs/log_sources.c \
-	daemon/parse/logs/preamble.c daemon/parse/logs/saved_file.c \
-	daemon/parse/logs/text_extractor.c daemon/parse/logs/timestamp.c \
-	daemon/parse/logs/unsupported_formats.c daemon/parse/perfdata.c daemon/parse/procfs.c \
-	daemon/parse/threads/body.c daemon/parse/threads/dump_builder.c \
+	daemon/parse/logs/pasted_text.c daemon/parse/logs/preamble.c \
+	daemon/parse/logs/saved_file.c daemon/parse/logs/text_extractor.c \
+	daemon/parse/logs/timestamp.c daemon/parse/logs/unsupported_formats.c \
+	daemon/parse/perfdata.c daemon/parse/procfs.c daemon/parse/threads/body.c \
+	daemon/parse/threads/dump_builder.c daemon/parse/threads/frame.c \
 	daemon/parse/threads/header.c daemon/parse/threads/json_dump.c \
 	daemon/parse/threads/lock_owners.c daemon/parse/threads/text_dump.c \
-	daemon/parse/threads/threaddump.c
+	daemon/parse/threads/threaddump.c daemon/parse/tools/hadoop_stacks.c \
+	daemon/parse/tools/hot_threads.c daemon/parse/tools/idea_export.c \
+	daemon/parse/tools/javacore.c daemon/parse/tools/paper_watchdog.c \
+	daemon/parse/tools/tool_dump.c daemon/parse/tools/tool_extractor.c
 
 libjstrata_a_SOURCES += \
 	daemon/diagnose/diagnosis.c daemon/diagnose/findings/busy_loop.c \

@@ -1,6 +1,8 @@
 #include "import/dump_spooler.h"
 
 #include "import/saved_jvms.h"
+#include "util/clock.h"
+#include "util/hash.h"
 #include "util/units.h"
 
 enum { WARNINGS_PER_FILE = 10, HELD_DUMPS = 8 };
@@ -8,7 +10,8 @@ enum { WARNINGS_PER_FILE = 10, HELD_DUMPS = 8 };
 typedef struct {
     SavedFile saved;
     gint64 previous_ms;
-    guint undated;
+    gint64 previous_local_ms; /* of a time that had no date, or 0 */
+    guint undated, without_day;
     guint warnings, refusals; /* limited apart, so that warnings hide no refusal */
 } File;
 
@@ -77,11 +80,40 @@ static void warn(DumpSpooler *spooler, const SavedDump *saved, const char *forma
                     file->saved.name, saved->origin->line, text);
 }
 
+/* IntelliJ names the dumps of a freeze like threadDump-20260304-091500.txt. */
+static Stamp stamp_of_file_name(const char *path) {
+    g_autofree char *base = g_path_get_basename(path ? path : "");
+    Span name = span_of(base);
+    if (!span_skip(&name, "threadDump-") || name.length < strlen("20260304-091500"))
+        return (Stamp){0};
+    const char *at = name.at;
+    g_autofree char *iso = g_strdup_printf("%.4s-%.2s-%.2s %.2s:%.2s:%.2s", at, at + 4, at + 6,
+                                           at + 9, at + 11, at + 13);
+    return stamp_find(span_of(iso), NULL);
+}
+
+/* A file's first such time is the latest one before the file was modified. The others follow it. */
+static Stamp with_day(File *file, Stamp stamp, GTimeZone *zone) {
+    gint64 modified_ms = file->saved.modified_ms;
+    int interval = g_time_zone_find_interval(zone, G_TIME_TYPE_UNIVERSAL, modified_ms / SECOND_MS);
+    gint64 earliest_ms = file->previous_local_ms
+                             ?: modified_ms + g_time_zone_get_offset(zone, interval) * SECOND_MS -
+                                    DAY_MS + MINUTE_MS;
+    stamp.ms += clock_floor(earliest_ms, DAY_MS);
+    stamp.ms += stamp.ms < earliest_ms ? DAY_MS : 0;
+    file->previous_local_ms = stamp.ms;
+    file->without_day++;
+    return stamp;
+}
+
 static void set_time(DumpSpooler *spooler, const DumpOrigin *origin, SpoolEntry *entry) {
     File *file = &spooler->file;
     gboolean log_is_better =
         !origin->printed.kind || (origin->printed.lacks_seconds && origin->logged.kind);
     Stamp stamp = log_is_better ? origin->logged : origin->printed;
+    /* A frozen program's dumps can be equal but for their names. */
+    if (!stamp.kind && (stamp = stamp_of_file_name(file->saved.path)).kind)
+        entry->digest = hash_number(entry->digest, stamp.ms);
     if (!spooler->zone)
         stamp = stamp_with_zone_of(stamp, origin->logged);
     entry->is_dated = stamp.kind != STAMP_NONE;
@@ -92,6 +124,8 @@ static void set_time(DumpSpooler *spooler, const DumpOrigin *origin, SpoolEntry 
     }
     g_autoptr(GTimeZone) zone =
         spooler->zone ? g_time_zone_ref(spooler->zone) : g_time_zone_new_local();
+    if (stamp.lacks_date)
+        stamp = with_day(file, stamp, zone);
     stamp = stamp_with_named_zone(stamp, zone);
     if (*stamp.zone_name && g_hash_table_size(spooler->unknown_zones) < WARNINGS_PER_FILE &&
         g_hash_table_add(spooler->unknown_zones, g_strdup(stamp.zone_name)))
@@ -157,7 +191,7 @@ void dump_spooler_add(DumpSpooler *spooler, const SavedDump *saved) {
         warn(spooler, saved, "the dump is cut off after %u thread%s", threads,
              threads == 1 ? "" : "s");
     if (saved->origin->unread_threads)
-        warn(spooler, saved, "threads left out, because their headers cannot be read: %u",
+        warn(spooler, saved, "threads left out, because their headers or stacks cannot be read: %u",
              saved->origin->unread_threads);
     if (!threads)
         return;
@@ -180,6 +214,11 @@ void dump_spooler_end_file(DumpSpooler *spooler) {
     if (file->refusals > WARNINGS_PER_FILE)
         import_tell(spooler->listener, IMPORT_WARNING, "%s: %u more dumps refused", name,
                     file->refusals - WARNINGS_PER_FILE);
+    if (file->without_day)
+        import_tell(spooler->listener, IMPORT_NOTE,
+                    "%s: its times have no date; putting them in the 24 hours before the file's "
+                    "modification time, %s",
+                    name, format_time(file->saved.modified_ms).text);
     if (file->undated)
         import_tell(spooler->listener, IMPORT_NOTE,
                     "%s: %u dump%s no timestamp; using the file's modification time, %s", name,

@@ -100,6 +100,15 @@ static void diagnose(History *history, Dump *dump) {
                             HIDDEN_VIRTUAL_THREADS_NOTICE);
 }
 
+/* Some formats give the CPU time that a thread uses in a second, and no total. */
+static void scale_cpu_to_weight(Dump *dump) {
+    for (guint i = 0; i < dump->threads->len; i++) {
+        Thread *thread = dump_thread(dump, i);
+        if (thread->cpu_us > 0)
+            thread->cpu_us = thread->cpu_us / 1000 * dump->weight_ms;
+    }
+}
+
 static gboolean store_dump(History *history, const SpoolEntry *entry, const ImportedDump *planned,
                            gboolean measures_cpu, GError **error) {
     if (history->target->is_cancelled(history->target->data))
@@ -111,6 +120,7 @@ static gboolean store_dump(History *history, const SpoolEntry *entry, const Impo
     dump->time_ms = planned->time_ms;
     dump->weight_ms = planned->weight_ms;
     dump->after_gap = planned->after_gap;
+    scale_cpu_to_weight(dump);
     if (measures_cpu && !dump->after_gap)
         dump_measure_cpu(dump, history->previous);
     recording_add_dump_with(history->recording, dump, note_stored, g_memdup2(entry, sizeof *entry),

@@ -35,6 +35,10 @@ static char *identify(const SavedJvms *jvms, const DumpOrigin *origin) {
     if (origin->vm_thread_key)
         return g_strdup_printf("%s %s thread %" G_GINT64_MODIFIER "x", origin->vm_name,
                                origin->java_version, origin->vm_thread_key);
+    if (origin->process_key)
+        return g_strdup_printf("%s pid %d process %" G_GINT64_MODIFIER "x service %s",
+                               origin->java_version, origin->pid, origin->process_key,
+                               jvms->service ? jvms->service : "");
     return g_strdup_printf("%s %s style %d pid %d service %s", origin->vm_name,
                            origin->java_version, origin->style, origin->pid,
                            jvms->service ? jvms->service : "");
@@ -86,9 +90,10 @@ static guint64 describe(SavedJvms *jvms, const SavedDump *saved, const char *ide
                         const char *path, gint64 time_ms) {
     const DumpOrigin *origin = saved->origin;
     g_autofree char *main_class = find_main_class(saved->dump);
-    g_autofree char *service = jvms->service ? g_strdup(jvms->service)
-                               : main_class  ? g_strdup(main_class)
-                                             : name_after_file(path);
+    g_autofree char *service = jvms->service        ? g_strdup(jvms->service)
+                               : *origin->node_name ? g_strdup(origin->node_name)
+                               : main_class         ? g_strdup(main_class)
+                                                    : name_after_file(path);
     json_int_t started_ms =
         origin->uptime_ms && origin->printed.kind ? time_ms - origin->uptime_ms : 0;
     g_autoptr(json_t) description = json_pack(

@@ -126,6 +126,7 @@ static gboolean take_thread(SpoolReader *reader, Span *content, Dump *dump) {
     thread->os_tid = record.os_tid;
     thread->carried_id = record.carried_id;
     thread->total_cpu_us = record.total_cpu_us;
+    thread->cpu_us = CLAMP(record.cpu_us, -1, G_USEC_PER_SEC);
     thread->state = record.state;
     thread->is_daemon = record.is_daemon != 0;
     thread->is_virtual = record.is_virtual != 0;

@@ -5,7 +5,7 @@
 #include <glib.h>
 
 typedef enum {
-    RECORD_JVM = 0x4a530001, /* JSON */
+    RECORD_JVM = 0x4a530101, /* JSON */
     RECORD_FRAME,            /* FrameRecord, the method, the file */
     RECORD_STACK,            /* guint64 truncated, then each frame's place */
     RECORD_DUMP, /* SpoolEntry; for each thread its ThreadRecord and name, then for each of its
@@ -21,7 +21,7 @@ typedef struct {
 } FrameRecord;
 
 typedef struct {
-    gint64 id, os_tid, carried_id, total_cpu_us;
+    gint64 id, os_tid, carried_id, total_cpu_us, cpu_us;
     guint64 stack; /* 0 for none */
     guint32 lock_count;
     guint8 state, is_daemon, is_virtual, deadlocked;

@@ -88,6 +88,7 @@ static void append_thread(SpoolWriter *writer, const Dump *dump, const Thread *t
                            .os_tid = thread->os_tid,
                            .carried_id = thread->carried_id,
                            .total_cpu_us = thread->total_cpu_us,
+                           .cpu_us = thread->cpu_us,
                            .stack = thread->stack ? put_stack(writer, thread->stack) : 0,
                            .lock_count = thread->lock_count,
                            .state = thread->state,

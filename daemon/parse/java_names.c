@@ -89,8 +89,10 @@ static gsize numbering_length(const char *text, const char *separator, const cha
 static gsize hidden_suffix_length(const char *text) {
     if (*text != '/' && *text != '+' && *text != '.')
         return 0;
-    gsize length = numbering_length(text + 1, "0x", HEX_DIGITS);
-    length = length ? length : numbering_length(text + 1, "", DIGITS);
+    gsize length = numbering_length(text + 1, "0x", HEX_DIGITS "ABCDEF");
+    /* No name begins with a digit. OpenJ9 prints the address without 0x, and in capitals. */
+    if (!length && g_ascii_isdigit(text[1]))
+        length = numbering_length(text + 1, "", HEX_DIGITS "ABCDEF");
     return length ? length + 1 : 0;
 }
 

@@ -133,6 +133,18 @@ static inline gint64 span_take_decimal(Span *text) {
     return value;
 }
 
+/* "12.34" in thousandths. A JVM prints it in its own locale, with any decimal separator. */
+static inline gint64 span_take_thousandths(Span *text) {
+    gint64 value = span_take_decimal(text) * 1000;
+    while (text->length && !g_ascii_isalnum(*text->at) && !strchr(" %", *text->at))
+        span_advance(text, 1);
+    for (int scale = 100; span_starts_with_digit(*text); scale /= 10) {
+        value += (gint64)(*text->at - '0') * scale;
+        span_advance(text, 1);
+    }
+    return value;
+}
+
 /* With or without 0x. */
 static inline guint64 span_take_hex(Span *text) {
     guint64 value = 0;

@@ -251,6 +251,8 @@ StackInfo rules_inspect(const Rules *rules, const Stack *stack, ThreadState stat
                         KernelState kernel, const char *pool) {
     if (!stack) {
         Activity activity = kernel == KERNEL_RUNNING ? ACTIVITY_RUNNING : ACTIVITY_IDLE;
+        if (state == STATE_BLOCKED || state == STATE_WAITING) /* a paste that lacks its stack */
+            activity = state == STATE_BLOCKED ? ACTIVITY_BLOCKED : ACTIVITY_WAITING;
         return (StackInfo){.classification = {activity}, .app_depth = -1, .caller_depth = -1};
     }
     Walk walk = walk_frames(rules, stack, pool);

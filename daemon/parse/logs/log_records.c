@@ -1,10 +1,11 @@
 #include "parse/logs/log_records.h"
 
 #include "model/limits.h"
+#include "parse/logs/pasted_text.h"
 #include "util/json.h"
 
 struct LogRecords {
-    GString *unwrapped, *joined, *respaced;
+    GString *unwrapped, *joined, *cleaned;
     GString *parts[2]; /* of standard output and standard error */
 };
 
@@ -12,7 +13,7 @@ LogRecords *log_records_new(void) {
     LogRecords *records = g_new(LogRecords, 1);
     records->unwrapped = g_string_new(NULL);
     records->joined = g_string_new(NULL);
-    records->respaced = g_string_new(NULL);
+    records->cleaned = g_string_new(NULL);
     records->parts[0] = g_string_new(NULL);
     records->parts[1] = g_string_new(NULL);
     return records;
@@ -21,7 +22,7 @@ LogRecords *log_records_new(void) {
 void log_records_free(LogRecords *records) {
     g_string_free(records->unwrapped, TRUE);
     g_string_free(records->joined, TRUE);
-    g_string_free(records->respaced, TRUE);
+    g_string_free(records->cleaned, TRUE);
     g_string_free(records->parts[0], TRUE);
     g_string_free(records->parts[1], TRUE);
     g_free(records);
@@ -103,61 +104,12 @@ static gboolean join_parts(LogRecords *records, Span *line) {
     return TRUE;
 }
 
-static gboolean skip_colour(Span *text) {
-    Span rest = *text;
-    if (!span_skip(&rest, "\033["))
-        return FALSE;
-    while (span_starts_with_digit(rest) || span_starts(rest, ";"))
-        span_advance(&rest, 1);
-    if (!span_skip(&rest, "m"))
-        return FALSE;
-    *text = rest;
-    return TRUE;
-}
-
-/* Only at the line's ends: within it they are a part of a thread's name. */
-static void drop_colours(Span *line) {
-    while (skip_colour(line))
-        continue;
-    for (const char *escape; span_ends(*line, "m") && (escape = span_find_last(*line, '\033'));) {
-        Span tail = span_from(*line, escape);
-        if (!skip_colour(&tail) || tail.length)
-            break;
-        *line = span_between(line->at, escape);
-    }
-}
-
-#define NO_BREAK_SPACE "\xc2\xa0"
-
-/* Text that is copied from a ticket or a chat has them for spaces. A name keeps its own. */
-static void replace_no_break_spaces(GString *out, Span *line) {
-    if (!span_find(*line, "\xc2"))
-        return;
-    /* A second name, that of a lock's owner, can follow. */
-    const char *name = span_find(*line, "\"");
-    const char *name_end = name ? span_find(span_from(*line, name + 1), "\"" NO_BREAK_SPACE) : NULL;
-    name_end = name_end ? name_end : span_find_last(*line, '"');
-    g_string_truncate(out, 0);
-    for (Span rest = *line; rest.length;) {
-        gboolean is_in_name = name && rest.at > name && rest.at < name_end;
-        if (!is_in_name && span_skip(&rest, NO_BREAK_SPACE)) {
-            g_string_append_c(out, ' ');
-        } else {
-            g_string_append_c(out, *rest.at);
-            span_advance(&rest, 1);
-        }
-    }
-    *line = span_of_string(out);
-}
-
 gboolean log_records_unwrap(LogRecords *records, Span *line) {
     if (span_starts(*line, "{"))
         unwrap_json(records->unwrapped, line);
     if (!join_parts(records, line))
         return FALSE;
-    if (line->length <= LIMIT_LINE_BYTES) {
-        drop_colours(line);
-        replace_no_break_spaces(records->respaced, line);
-    }
+    if (line->length <= LIMIT_LINE_BYTES)
+        pasted_text_clean(records->cleaned, line);
     return TRUE;
 }

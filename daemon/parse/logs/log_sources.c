@@ -1,6 +1,7 @@
 #include "parse/logs/log_sources.h"
 
 #include "model/limits.h"
+#include "parse/logs/deadlock_report.h"
 #include "parse/logs/line_prefix.h"
 #include "parse/threads/body.h"
 
@@ -81,17 +82,20 @@ static gboolean opens_something(Span text) {
     return thread_header_opens(text) || span_starts(text, BANNER_OPENING);
 }
 
-/* Where a banner or a header begins further along the line, or NULL. */
+/* Where a banner, a header or a report of deadlocks begins further along the line, or NULL. */
 static const char *find_opening(Span text) {
     Span start = {text.at, MIN(text.length, LONGEST_LOG_PREFIX)};
     const char *banner = span_find(start, BANNER_OPENING);
     const char *quote = span_find(start, "\"");
     if (banner && (!quote || banner < quote))
         return span_find(span_from(text, banner), " (") ? banner : NULL;
+    const char *report = span_ends(text, ":") ? span_find(start, DEADLOCK_OPENING) : NULL;
+    if (report)
+        return report > text.at ? report : NULL;
     ThreadHeader header;
     gboolean is_header = quote && quote > text.at && strchr(" \t:|]>", quote[-1]) &&
                          thread_header_parse(span_from(text, quote), &header);
-    return is_header && !header.ends_in_name ? quote : NULL;
+    return is_header && !header.needs_proof ? quote : NULL;
 }
 
 static void drop_idle_sources(LogSources *sources) {
@@ -129,8 +133,9 @@ static void add_to_history(LogSources *sources, Span line) {
 
 static TextExtractor *extractor_without_prefix(LogSources *sources, Span text) {
     Span rest = text;
-    if (sources->opener && (thread_header_opens(text) || body_line_kind(&rest) != LINE_OTHER ||
-                            span_starts(text, "Threads class SMR info:")))
+    if (sources->opener &&
+        (thread_header_opens(text) || body_line_kind(&rest) != LINE_OTHER ||
+         span_starts(text, "Threads class SMR info:") || span_starts(text, "=====")))
         sources->continued = sources->opener;
     return sources->continued ? sources->continued : sources->plain;
 }

@@ -38,7 +38,7 @@ static int pid_of_line(Span line, const char *ending) {
     return span_is(line, ending) && pid <= G_MAXINT ? pid : 0;
 }
 
-static void copy_text(char *to, gsize size, Span text) {
+void origin_copy_text(char *to, gsize size, Span text) {
     g_autofree char *valid = g_utf8_make_valid(text.at, MIN(text.length, (size - 1) / 3));
     g_strlcpy(to, valid, size);
 }
@@ -54,7 +54,8 @@ void preamble_describe(const Preamble *preamble, gboolean before_banner, DumpOri
         /* Thread.dump_to_file begins with the pid, the time and the version. */
         origin->pid = pid_of_line(line_back(preamble, 3), "");
         if (origin->pid)
-            copy_text(origin->java_version, sizeof origin->java_version, line_back(preamble, 1));
+            origin_copy_text(origin->java_version, sizeof origin->java_version,
+                             line_back(preamble, 1));
     }
 }
 
@@ -62,9 +63,9 @@ void preamble_describe(const Preamble *preamble, gboolean before_banner, DumpOri
 void banner_describe(Span banner, DumpOrigin *origin) {
     span_skip(&banner, BANNER_OPENING);
     Span name = span_before(banner, " (");
-    copy_text(origin->vm_name, sizeof origin->vm_name, name);
+    origin_copy_text(origin->vm_name, sizeof origin->vm_name, name);
     Span details = span_from(banner, span_end(name));
     if (span_skip(&details, " ("))
-        copy_text(origin->java_version, sizeof origin->java_version,
-                  span_before(span_take_word(&details), ")"));
+        origin_copy_text(origin->java_version, sizeof origin->java_version,
+                         span_before(span_take_word(&details), ")"));
 }

@@ -13,14 +13,19 @@ typedef struct {
     char vm_name[200];      /* from the banner */
     char java_version[200]; /* up to JDK 8 a banner has HotSpot's own, such as 25.402-b06 */
     int pid;
+    guint64 process_key; /* a hash of whatever else tells its process from others */
+    char node_name[200];
     Stamp printed; /* on a line of its own */
     Stamp logged;  /* in the prefix of its first line */
     gboolean is_cut;
-    guint unread_threads;  /* stacks under a header of no known style */
+    guint unread_threads;  /* those whose header or stack has no known form */
     guint64 vm_thread_key; /* a hash of the VM thread's ids, which differ between processes */
     gint64 uptime_ms;
     GHashTable *thread_keys; /* the set of such hashes of every thread; NULL for JSON */
 } DumpOrigin;
+
+/* Fills one of its texts with valid UTF-8. */
+void origin_copy_text(char *to, gsize size, Span text);
 
 enum { PREAMBLE_LINES = 16, PREAMBLE_LINE_BYTES = 96 };
 

@@ -2,11 +2,13 @@
 
 #include "model/limits.h"
 #include "parse/logs/json_extractor.h"
+#include "parse/logs/line_prefix.h"
 #include "parse/logs/log_records.h"
 #include "parse/logs/log_sources.h"
 #include "parse/logs/unsupported_formats.h"
 #include "parse/threads/json_dump.h"
 #include "parse/threads/text_dump.h"
+#include "parse/tools/tool_extractor.h"
 #include "util/error.h"
 #include "util/hash.h"
 
@@ -25,6 +27,7 @@ typedef struct {
     Input *input;
     LogSources *sources;
     JsonExtractor *logged_json;
+    ToolExtractor *tools;
     LogRecords *records;
     guint64 line, dumps;
     gsize since_progress;
@@ -44,10 +47,28 @@ void saved_reader_free(SavedReader *reader) {
     g_free(reader);
 }
 
+/* A thread cannot wait without a frame, so its stack was lost. Stored, it would look idle. One that
+ * wants a lock still shows that much. */
+static guint drop_threads_without_stacks(Dump *dump) {
+    guint kept = 0, count = dump->threads->len;
+    for (guint i = 0; i < count; i++) {
+        const Thread *thread = dump_thread(dump, i);
+        gboolean waits = thread->state == STATE_BLOCKED || thread->state == STATE_WAITING ||
+                         thread->state == STATE_TIMED_WAITING;
+        if (thread->stack || !waits || thread_wanted_lock(dump, thread))
+            *dump_thread(dump, kept++) = *thread;
+    }
+    g_array_set_size(dump->threads, kept);
+    return count - kept;
+}
+
 static void emit_dump(FileScan *scan, const DumpOrigin *origin, Span text, Dump *dump,
                       const GError *refusal) {
     gint64 time_ms = origin->printed.kind ? origin->printed.ms : origin->logged.ms;
-    SavedDump saved = {origin, refusal, dump, hash_bytes(time_ms, text.at, text.length)};
+    DumpOrigin completed = *origin;
+    if (dump)
+        completed.unread_threads += drop_threads_without_stacks(dump);
+    SavedDump saved = {&completed, refusal, dump, hash_bytes(time_ms, text.at, text.length)};
     scan->dumps++;
     scan->reader->found(&saved, scan->reader->data);
 }
@@ -64,6 +85,11 @@ static void on_text_dump(Span text, const DumpOrigin *origin, const GError *refu
         refusal ? NULL : thread_text_parse(scan->reader->bodies, text, &facts, &error);
     g_free(facts.leaked_thread);
     emit_dump(scan, origin, text, dump, refusal ? refusal : error);
+}
+
+static void on_tool_dump(Dump *dump, const DumpOrigin *origin, guint64 text_hash,
+                         const GError *refusal, gpointer data) {
+    emit_dump(data, origin, (Span){(const char *)&text_hash, sizeof text_hash}, dump, refusal);
 }
 
 static void consume(FileScan *scan, gsize count) {
@@ -99,6 +125,7 @@ static void on_json_dump(Span text, const DumpOrigin *around, const GError *refu
     if (*facts.time)
         origin.printed = stamp_find(span_of(facts.time), NULL);
     origin.pid = facts.pid;
+    origin.unread_threads = facts.unread_threads;
     g_autofree char *version = g_utf8_make_valid(facts.java_version, -1);
     g_strlcpy(origin.java_version, version, sizeof origin.java_version);
     emit_dump(scan, &origin, text, dump, refusal ? refusal : error);
@@ -150,8 +177,7 @@ static void add_line(FileScan *scan, Span text, gboolean is_unfinished) {
     do {
         SourceLine line = {{"", 0}, span_take_line(&text), scan->line, is_unfinished};
         check_for_unsupported_format(scan, line.text);
-        /* A javacore has a banner of its own, after a tag. */
-        if (span_find(line.text, "2XMFULLTHDDUMP"))
+        if (tool_extractor_add(scan->tools, &line))
             continue;
         json_extractor_add(scan->logged_json, &line);
         log_sources_add(scan->sources, line);
@@ -167,6 +193,16 @@ static gsize padding_length(Span text) {
     return rest.at - text.at;
 }
 
+/* Where a dump in JSON begins, at the line's start or directly after a code block's opening. */
+static const char *find_json(Span line, Span onward) {
+    Span start = span_trim_start(line);
+    if ((span_starts(start, "{") || span_starts(start, "[")) && thread_json_opens(onward))
+        return line.at;
+    const char *list = span_find((Span){start.at, MIN(start.length, LONGEST_LOG_PREFIX)}, "[");
+    gboolean follows_markup = list && list > start.at && strchr("`}>", list[-1]);
+    return follows_markup && thread_json_opens(span_from(onward, list)) ? list : NULL;
+}
+
 static gboolean read_lines(FileScan *scan, GError **error) {
     const gsize longest = LIMIT_LINE_BYTES + strlen("\r\n");
     gsize padding = 0;
@@ -177,12 +213,9 @@ static gboolean read_lines(FileScan *scan, GError **error) {
             consume(scan, skippable);
             continue;
         }
-        Span opening = span_trim_start(line);
-        if ((span_starts(opening, "{") || span_starts(opening, "[")) && thread_json_opens(next)) {
-            read_json(scan, (Span){next.at, 0});
-            continue;
-        }
-        const char *json = line.length == longest ? json_dump_after_prefix(line) : NULL;
+        const char *json = find_json(line, next);
+        if (!json && line.length == longest)
+            json = json_dump_after_prefix(line);
         if (json) {
             read_json(scan, span_between(line.at, json));
             continue;
@@ -216,8 +249,12 @@ gboolean saved_reader_read(SavedReader *reader, Input *input, GError **error) {
 
     scan.sources = log_sources_new(on_text_dump, &scan);
     scan.logged_json = json_extractor_new(on_json_dump, &scan);
+    scan.tools =
+        tool_extractor_new(reader->bodies, log_sources_plain(scan.sources), on_tool_dump, &scan);
     scan.records = log_records_new();
     gboolean is_read = read_lines(&scan, error);
+    tool_extractor_flush(scan.tools);
+    tool_extractor_free(scan.tools);
     log_sources_flush(scan.sources);
     log_sources_free(scan.sources);
     json_extractor_flush(scan.logged_json);

@@ -7,8 +7,8 @@
 typedef struct {
     const DumpOrigin *origin;
     const GError *refusal; /* why there is no dump, although one begins here */
-    Dump *dump;
-    guint64 digest; /* of its text and its timestamp */
+    Dump *dump;            /* a thread's cpu_us, if it has one, is for one second */
+    guint64 digest;        /* of its text and its timestamp */
 } SavedDump;
 
 /* Everything lasts for the call. */

@@ -26,5 +26,6 @@ void text_extractor_flush(TextExtractor *extractor);
 gboolean text_extractor_is_in_dump(const TextExtractor *extractor);
 gboolean text_extractor_is_in_name(const TextExtractor *extractor);
 
-/* The time on a line of its own just before now, which is then forgotten. */
+/* The time on a line of its own just before now. Once it is taken, it is forgotten. */
+Stamp text_extractor_peek_stamp(const TextExtractor *extractor);
 Stamp text_extractor_take_stamp(TextExtractor *extractor);

@@ -53,6 +53,18 @@ Stamp stamp_find(Span text, Span *where) {
     return (Stamp){0};
 }
 
+Stamp stamp_find_time_of_day(Span text) {
+    for (; text.length; span_advance(&text, 1)) {
+        if (!skip_like(&(Span){text.at, text.length}, "99:99:99"))
+            continue;
+        g_autofree char *iso = g_strdup_printf("1970-01-01 %.8s", text.at);
+        Stamp stamp = stamp_find(span_of(iso), NULL);
+        stamp.lacks_date = stamp.kind != STAMP_NONE;
+        return stamp;
+    }
+    return (Stamp){0};
+}
+
 /* `zone` is an offset such as +08, -0330 or GMT+08:00, or else an abbreviation. */
 static Stamp with_worded_zone(gint64 local_ms, const char *zone) {
     const char *offset = strpbrk(zone, "+-");

@@ -8,10 +8,14 @@ typedef struct {
     gint64 ms;         /* of a local one: what its digits would mean in UTC */
     char zone_name[8]; /* of a local one: the abbreviation that date(1) printed, or empty */
     gboolean lacks_seconds;
+    gboolean lacks_date; /* `ms` is then since midnight */
 } Stamp;
 
 /* The first ISO 8601 time in the text. `where`, if not NULL, becomes its place. */
 Stamp stamp_find(Span text, Span *where);
+
+/* The first HH:MM:SS in the text. */
+Stamp stamp_find_time_of_day(Span text);
 
 /* A line that is nothing but a time: ISO 8601, what date(1) prints, or HTTP's Date header. */
 Stamp stamp_of_line(Span line);

@@ -5,12 +5,7 @@ const char *unsupported_format_of_file(Span start) {
         gsize offset;
         const char *magic, *what;
     } FORMATS[] = {
-        {0, "PK\3\4", "a zip archive; unpack it, and import the folder"},
         {0, "7z\xbc\xaf", "a 7z archive; unpack it, and import the folder"},
-        {257, "ustar", "a tar archive; unpack it, and import the folder"},
-        {0, "\xfd\x37zXZ", "compressed with xz; pipe it through xzcat"},
-        {0, "\x28\xb5\x2f\xfd", "compressed with zstd; pipe it through zstdcat"},
-        {4, "1AY&SY", "compressed with bzip2; pipe it through bzcat"},
         {0, "LPKSHHRH", "a binary journal; pipe it through journalctl --file"},
         {0, "JAVA PROFILE", "an HPROF heap dump, not a thread dump; jstrata heap analyze reads it"},
         {0, "SQLite format 3", "an SQLite database; to see a snapshot, use jstrata serve --db"},
@@ -49,12 +44,10 @@ static gboolean is_debugger_header(Span line) {
 }
 
 const char *unsupported_format_of_line(Span line) {
-    if (has_mark(line, "0SECTION ", " dump routine") || span_starts(line, "3XMTHREADINFO "))
-        return "an IBM or OpenJ9 javacore; only HotSpot's formats are read";
     if (is_jrockit_header(line))
-        return "a JRockit thread dump; only HotSpot's formats are read";
+        return "a JRockit thread dump; jstrata-import(7) lists the formats that are read";
     if (has_mark(line, "DALVIK THREADS", ":"))
-        return "an Android thread dump; only HotSpot's formats are read";
+        return "an Android thread dump; jstrata-import(7) lists the formats that are read";
     return is_debugger_header(line) ? DEBUGGER_FORMAT : NULL;
 }
 

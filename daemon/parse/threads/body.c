@@ -2,10 +2,13 @@
 
 #include "model/limits.h"
 #include "parse/java_names.h"
+#include "parse/threads/frame.h"
 #include "parse/threads/header.h"
 #include "util/error.h"
 #include "util/hash.h"
 #include "util/lru_cache.h"
+
+#define RELEASE " to release lock on "
 
 enum { DEFAULT_DEPTH_LIMIT = 1024, SPARE_BODIES = 64, SPARE_FRAMES = 1024 };
 
@@ -14,7 +17,6 @@ struct BodyReader {
     LimitPolicy policy;
     guint depth_limit;
     guint bodies_read, frames_read; /* in this dump */
-    GString *method, *file;
 };
 
 typedef struct {
@@ -25,12 +27,32 @@ typedef struct {
     gboolean in_lock_list, truncated;
 } BodyBuilder;
 
+/* People add remarks, and loggers the name of a jar: "at a.B.c(B.java:7)  <-- here". */
+static gboolean cut_after_frame(Span *line) {
+    Span rest = *line;
+    if (!span_skip(&rest, "at "))
+        return FALSE;
+    Span name = span_before(rest, "("), frame = span_before(rest, ") ");
+    if (frame.length == rest.length || name.length > frame.length || span_find(name, " ") ||
+        !span_find(name, "."))
+        return FALSE;
+    *line = (Span){frame.at, frame.length + 1};
+    return TRUE;
+}
+
+/* A page that took the dump for Markdown shows its dashes as bullets, or a copy of it has none. */
+static gboolean is_lock_without_dash(Span line) {
+    return (span_starts(line, "locked <") || span_starts(line, "parking to wait for ") ||
+            (span_starts(line, "waiting ") && span_find(line, " <")));
+}
+
 LineKind body_line_kind(Span *line) {
     static const struct {
         const char *opening;
         LineKind kind;
     } OPENINGS[] = {
         {"- ", LINE_LOCK},
+        {"• ", LINE_LOCK},
         {"java.lang.Thread.State: ", LINE_STATE},
         {"Locked ownable synchronizers:", LINE_LOCK_LIST},
         {"Number of locked synchronizers", LINE_LOCK_LIST},
@@ -38,11 +60,16 @@ LineKind body_line_kind(Span *line) {
         {"owned by ", LINE_OWNER},
         {"Carrying virtual thread #", LINE_CARRYING},
         {"Mounted virtual thread", LINE_MOUNTED},
-        {"No compile task", LINE_COMPILING},
-        {"Compiling: ", LINE_COMPILING},
+        {"No compile task", LINE_REMARK},
+        {"Compiling: ", LINE_REMARK},
+        {"blocks ", LINE_REMARK}, /* IntelliJ's debugger lists a lock's waiters so */
+        {"(in native)", LINE_REMARK},
+        {"(suspended)", LINE_REMARK},
         {"JNI global ref", LINE_THREADS_END},
         {"Found one Java-level deadlock", LINE_DEADLOCK},
     };
+    if (cut_after_frame(line))
+        return LINE_FRAME;
     if (span_ends(*line, ")") && span_find(*line, "(")) {
         /* JDK 21's Thread.dump_to_file prints no "at". */
         Span name = span_before(*line, "(");
@@ -53,8 +80,9 @@ LineKind body_line_kind(Span *line) {
         if (span_skip(line, OPENINGS[i].opening))
             return OPENINGS[i].kind;
     }
-    if (span_starts(*line, "on ") && span_find(*line, "@"))
-        return LINE_LOCK; /* IntelliJ's */
+    if ((span_starts(*line, "on ") && span_find(*line, "@")) || is_lock_without_dash(*line) ||
+        (span_starts(*line, "waiting for ") && span_find(*line, RELEASE)))
+        return LINE_LOCK; /* the first and the last are IntelliJ's */
     return span_is(*line, "...") ? LINE_MORE_FRAMES : LINE_OTHER;
 }
 
@@ -68,54 +96,15 @@ static void assign_text(GString *out, Span text) {
     java_text_append(g_string_truncate(out, 0), text.at, text.length);
 }
 
-/* A class loader and a module end in a slash. So does a hidden class, but a number follows that. */
-static Span without_module(Span name) {
-    for (gsize i = name.length; i > 1; i--) {
-        if (name.at[i - 2] == '/' && !g_ascii_isdigit(name.at[i - 1]))
-            return span_from(name, name.at + i - 1);
-    }
-    return name;
+/* A debugger's "instance of a.B(id=929)", whose id is the address that its other lines have. */
+static Span read_debugger_object(LockLine *lock, Span text) {
+    Span class_name = span_trim_end(span_before(text, "("));
+    lock->address = span_skip_past(&text, "id=") ? span_take_decimal(&text) : 0;
+    return class_name;
 }
 
-static int take_line_number(Span *place) {
-    const char *colon = span_find_last(*place, ':');
-    if (!colon)
-        return LINE_UNKNOWN;
-    Span digits = span_from(*place, colon + 1);
-    gboolean is_negative = span_skip(&digits, "-");
-    gint64 number = span_take_decimal(&digits);
-    if (digits.length)
-        return LINE_UNKNOWN;
-    *place = span_between(place->at, colon);
-    if (is_negative)
-        return -number == LINE_NATIVE ? LINE_NATIVE : LINE_UNKNOWN;
-    return MIN(number, G_MAXINT);
-}
-
-static Frame *parse_frame(BodyReader *reader, Span text) {
-    const char *open = span_find_last(text, '(');
-    Span place = span_between(open + 1, span_end(text) - 1);
-    const char *module_end = span_find_last(place, '/');
-    if (module_end)
-        place = span_from(place, module_end + 1);
-    int line = take_line_number(&place);
-    if (span_is(place, "Native Method"))
-        line = LINE_NATIVE;
-    gboolean has_file = line != LINE_NATIVE && place.length && !span_is(place, "Unknown Source");
-
-    assign_text(reader->method, without_module(span_trim(span_between(text.at, open))));
-    java_name_normalise(reader->method);
-    assign_text(reader->file, place);
-    if (text.length > LIMIT_LINE_BYTES) {
-        java_name_cut(reader->method);
-        java_name_cut(reader->file);
-    }
-    return frame_new(reader->method->str, has_file ? reader->file->str : NULL, line);
-}
-
-void lock_line_read_object(LockLine *lock, Span text) {
-    gboolean is_too_long = text.length > LIMIT_LINE_BYTES;
-    Span object = span_trim_start(text);
+static Span read_printed_object(LockLine *lock, Span text) {
+    Span object = text;
     object = span_skip(&object, "<") ? span_before(object, ">") : span_take_word(&object);
     const char *hash = span_find_last(object, '@');
     Span class_name = {"", 0};
@@ -128,7 +117,14 @@ void lock_line_read_object(LockLine *lock, Span text) {
     lock->address = span_take_hex(&object);
     if (object.length)
         lock->address = 0; /* words, such as <no object reference available> */
+    return class_name;
+}
 
+void lock_line_read_object(LockLine *lock, Span text) {
+    gboolean is_too_long = text.length > LIMIT_LINE_BYTES;
+    text = span_trim_start(text);
+    Span class_name = span_skip(&text, "instance of ") ? read_debugger_object(lock, text)
+                                                       : read_printed_object(lock, text);
     GString *name = g_string_new(NULL);
     assign_text(name, class_name);
     java_name_normalise(name);
@@ -137,14 +133,10 @@ void lock_line_read_object(LockLine *lock, Span text) {
     lock->class_name = g_string_free(name, FALSE);
 }
 
-/* The id at the end of `owned by "name" t@17`, or of `owned by name Id=17`. */
-static gint64 trailing_id(Span text) {
-    const char *start = span_end(text);
-    while (start > text.at && g_ascii_isdigit(start[-1]))
-        start--;
-    Span before = span_between(text.at, start);
-    Span id = span_from(text, start);
-    return span_ends(before, " t@") || span_ends(before, "d=") ? span_take_decimal(&id) : 0;
+static void read_owner(BodyBuilder *builder, Span text) {
+    Span name;
+    lock_owner_parse(text, &builder->body.owner_id, &name);
+    builder->body.owner_name = name.length ? hash_bytes(0, name.at, name.length) : 0;
 }
 
 static gboolean take_lock_phrase(const BodyBuilder *builder, Span *text, LockPhrase *phrase) {
@@ -175,9 +167,21 @@ static gboolean take_lock_phrase(const BodyBuilder *builder, Span *text, LockPhr
     return FALSE; /* such as a lock that the compiler has eliminated */
 }
 
+/* "waiting for main@1 to release lock on". The state tells whether the thread is entering. */
+static gboolean take_debuggers_wait(BodyBuilder *builder, Span *text, LockPhrase *phrase) {
+    Span owner = span_before(*text, RELEASE);
+    if (!span_skip(&owner, "waiting for ") || !span_skip_past(text, RELEASE))
+        return FALSE;
+    debugger_take_object_id(&owner);
+    builder->body.owner_name = hash_bytes(0, owner.at, owner.length);
+    *phrase = PHRASE_WAITING;
+    return TRUE;
+}
+
 static void read_lock(BodyBuilder *builder, Span text) {
     LockLine lock = {.depth = MAX(builder->frames->len, 1) - 1};
-    if (!take_lock_phrase(builder, &text, &lock.phrase))
+    if (!take_debuggers_wait(builder, &text, &lock.phrase) &&
+        !take_lock_phrase(builder, &text, &lock.phrase))
         return;
     if (lock.phrase == PHRASE_CLASS_INIT) {
         GString *name = g_string_new(NULL);
@@ -189,8 +193,8 @@ static void read_lock(BodyBuilder *builder, Span text) {
     } else {
         lock_line_read_object(&lock, text);
     }
-    if (span_find(text, " owned by "))
-        builder->body.owner_id = trailing_id(text);
+    if (span_skip_past(&text, " owned by "))
+        read_owner(builder, text);
     else if (span_skip_past(&text, ">, owner #"))
         builder->body.owner_id = span_take_decimal(&text);
     g_array_append_val(builder->locks, lock);
@@ -208,7 +212,7 @@ static void read_line(BodyBuilder *builder, LineKind kind, Span rest) {
         builder->in_lock_list = TRUE;
         break;
     case LINE_OWNER:
-        builder->body.owner_id = trailing_id(rest);
+        read_owner(builder, rest);
         break;
     case LINE_CARRYING:
         builder->body.carried_id = span_take_decimal(&rest);
@@ -242,7 +246,7 @@ static gboolean read_lines(BodyReader *reader, BodyBuilder *builder, Span text, 
                 read_line(builder, kind, line);
                 continue;
             }
-            frame = parse_frame(reader, line);
+            frame = frame_parse(line);
             lru_cache_add(reader->frames, key, frame);
         }
         reader->frames_read++;
@@ -339,15 +343,11 @@ BodyReader *body_reader_new(LimitPolicy policy) {
     reader->bodies = lru_cache_new(body_free);
     reader->frames = lru_cache_new((GDestroyNotify)frame_unref);
     reader->depth_limit = DEFAULT_DEPTH_LIMIT;
-    reader->method = g_string_new(NULL);
-    reader->file = g_string_new(NULL);
     return reader;
 }
 
 void body_reader_free(BodyReader *reader) {
     lru_cache_free(reader->bodies);
     lru_cache_free(reader->frames);
-    g_string_free(reader->method, TRUE);
-    g_string_free(reader->file, TRUE);
     g_free(reader);
 }

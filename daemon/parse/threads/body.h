@@ -14,7 +14,7 @@ typedef enum {
     LINE_CARRYING,
     LINE_MOUNTED,
     LINE_MORE_FRAMES, /* ThreadInfo's "..." */
-    LINE_COMPILING,
+    LINE_REMARK,      /* it belongs to the thread, but adds nothing */
     LINE_THREADS_END,
     LINE_DEADLOCK,
 } LineKind;
@@ -46,7 +46,8 @@ typedef struct {
     gsize length; /* of the text that is the thread's: the dump's closing lines are not */
     ThreadState state;
     gint64 carried_id;
-    gint64 owner_id; /* of the lock that it waits for */
+    gint64 owner_id;    /* of the lock that it waits for */
+    guint64 owner_name; /* its hash, or 0 */
     Stack *stack;
     LockLine *locks;
     guint lock_count;

@@ -6,11 +6,18 @@
 #include "util/error.h"
 #include "util/hash.h"
 
+/* A wait whose line gives the name of the lock's owner. */
+typedef struct {
+    guint lock; /* its index in the dump */
+    guint64 name;
+} NamedOwner;
+
 struct DumpBuilder {
     Dump *dump;
     GHashTable *ids;
     guint platform_threads;
     GString *name;
+    GArray *named_owners; /* of NamedOwner */
 };
 
 DumpBuilder *dump_builder_new(void) {
@@ -18,6 +25,7 @@ DumpBuilder *dump_builder_new(void) {
     builder->dump = dump_new();
     builder->ids = g_hash_table_new(NULL, NULL);
     builder->name = g_string_new(NULL);
+    builder->named_owners = g_array_new(FALSE, FALSE, sizeof(NamedOwner));
     return builder;
 }
 
@@ -25,6 +33,7 @@ void dump_builder_free(DumpBuilder *builder) {
     dump_unref(builder->dump);
     g_hash_table_unref(builder->ids);
     g_string_free(builder->name, TRUE);
+    g_array_unref(builder->named_owners);
     g_free(builder);
 }
 
@@ -114,12 +123,13 @@ static void add_wait(Dump *dump, const Thread *thread, const LockLine *line, gin
 }
 
 /* The one line that says what the thread waits for, or NULL. */
-static const LockLine *choose_wait(const ThreadBody *body, const LockLine *in_header) {
+static const LockLine *choose_wait(const ThreadHeader *header, const ThreadBody *body,
+                                   const LockLine *in_header) {
     const LockLine *wait = find_line(body, FALSE);
     if (wait || in_header->class_name)
         return wait ? wait : in_header;
     /* Compiled code does not name the object of wait(), which is as a rule the last one locked. */
-    if (is_in_wait(body->stack))
+    if (is_in_wait(body->stack) && header->style != STYLE_TOOL && !header->is_from_debugger)
         return find_line(body, TRUE);
     return body->lock_count && body->locks[0].phrase == PHRASE_ENTERING ? &body->locks[0] : NULL;
 }
@@ -129,7 +139,7 @@ static void add_locks(Dump *dump, const Thread *thread, const ThreadHeader *head
     LockLine in_header = {.phrase = PHRASE_WAITING};
     if (header->lock.length)
         lock_line_read_object(&in_header, header->lock);
-    const LockLine *wait = choose_wait(body, &in_header);
+    const LockLine *wait = choose_wait(header, body, &in_header);
     if (wait)
         add_wait(dump, thread, wait, body->owner_id ? body->owner_id : header->owner_id);
 
@@ -167,12 +177,38 @@ gboolean dump_builder_add(DumpBuilder *builder, const ThreadHeader *header, cons
     thread->carried_id = body->carried_id;
     thread->state = choose_state(header, body);
     thread->total_cpu_us = header->cpu_us;
+    thread->cpu_us = header->cpu_us_per_second;
     thread->stack = body->stack ? stack_ref(body->stack) : NULL;
     add_locks(builder->dump, thread, header, body);
+    NamedOwner owner = {thread->first_lock, body->owner_name};
+    if (header->owner_name.length)
+        owner.name = hash_bytes(0, header->owner_name.at, header->owner_name.length);
+    if (owner.name && thread_wanted_lock(builder->dump, thread))
+        g_array_append_val(builder->named_owners, owner);
     return TRUE;
 }
 
+/* IntelliJ gives an owner's id, but no thread's own. A name that two threads share is no help. */
+static void find_owners_by_name(DumpBuilder *builder) {
+    const Dump *dump = builder->dump;
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < dump->threads->len; i++) {
+        Thread *thread = dump_thread(dump, i);
+        gpointer name = GSIZE_TO_POINTER(hash_bytes(0, thread->name, strlen(thread->name)));
+        g_hash_table_insert(by_name, name, g_hash_table_contains(by_name, name) ? NULL : thread);
+    }
+    for (guint i = 0; i < builder->named_owners->len; i++) {
+        const NamedOwner *named = &g_array_index(builder->named_owners, NamedOwner, i);
+        Lock *wait = &g_array_index(dump->locks, Lock, named->lock);
+        const Thread *owner = g_hash_table_lookup(by_name, GSIZE_TO_POINTER(named->name));
+        if (owner && (owner->id < 0 || !wait->owner_id))
+            wait->owner_id = owner->id;
+    }
+}
+
 Dump *dump_builder_finish(DumpBuilder *builder, Span deadlocks) {
+    if (builder->named_owners->len)
+        find_owners_by_name(builder);
     lock_owners_find(builder->dump, deadlocks);
     return dump_ref(builder->dump);
 }

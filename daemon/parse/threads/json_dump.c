@@ -5,6 +5,7 @@
 #include "parse/java_names.h"
 #include "parse/threads/dump_builder.h"
 #include "util/error.h"
+#include "util/hash.h"
 #include "util/json.h"
 
 enum { OPENING_BYTES = 16 * 1024 };
@@ -127,6 +128,7 @@ static gboolean add_file_thread(JsonReader *reader, json_t *thread, GError **err
         .java_id = number_of(member(thread, "tid")),
         .is_virtual = json_is_true(member(thread, "virtual")),
         .cpu_us = -1,
+        .cpu_us_per_second = -1,
         .state = thread_state_parse(text_of(member(running, "state"))),
         .owner_id = GPOINTER_TO_SIZE(g_hash_table_lookup(reader->carrier_ids, owner) ?: owner),
     };
@@ -175,42 +177,105 @@ static gboolean read_file_dump(JsonReader *reader, json_t *dump, GError **error)
     return TRUE;
 }
 
-static void write_actuator_frame(JsonReader *reader, json_t *frame) {
-    gboolean is_native = json_is_true(member(frame, "nativeMethod"));
-    g_string_append_printf(reader->lines, "at %s.%s(%s:%" G_GINT64_FORMAT ")\n",
-                           text_in(frame, "className"), text_in(frame, "methodName"),
-                           text_in(frame, "fileName"),
-                           is_native ? LINE_NATIVE : number_of(member(frame, "lineNumber")));
+/* Spark writes "Monitor(a.B@1f)" or "Lock(a.B@1f)", and before version 4 the hash in decimal, with
+ * a stray brace. Read as hexadecimal, it is still equal for one lock. */
+static Span spark_lock(Span text) {
+    if (span_skip(&text, "Monitor(") || span_skip(&text, "Lock("))
+        return span_before(span_before(text, ")"), "}");
+    return text;
+}
+
+static void write_spark_lock(GString *lines, const char *phrase, Span text) {
+    Span object = spark_lock(text);
+    if (object.length)
+        g_string_append_printf(lines, "- %s <%.*s>\n", phrase, (int)object.length, object.at);
+}
+
+/* Spark's frames are text, followed by " => holding LOCK" or by lines that tell of locks. */
+static void write_text_frames(GString *lines, Span text, GHashTable *held) {
+    while (text.length) {
+        Span line = span_trim(span_take_line(&text)), lock = line;
+        if (span_skip(&lock, "-") && !span_skip_token(&lock, "locked "))
+            continue; /* the thread's wait, which has a member of its own */
+        if (lock.at == line.at && line.length) {
+            Span frame = span_before(line, " => holding ");
+            span_skip(&frame, "at ");
+            g_string_append_printf(lines, "at %.*s\n", (int)frame.length, frame.at);
+            if (!span_skip_past(&lock, " => holding "))
+                continue;
+        }
+        lock = spark_lock(lock);
+        write_spark_lock(lines, "locked", lock);
+        g_hash_table_add(held, GSIZE_TO_POINTER(hash_bytes(0, lock.at, lock.length)));
+    }
+}
+
+static void write_object_frame(JsonReader *reader, json_t *frame) {
+    json_t *class = member(frame, "className") ?: member(frame, "declaringClass");
+    if (!class)
+        return;
+    gint64 line = number_of(member(frame, "lineNumber"));
+    gboolean is_native = line == LINE_NATIVE || json_is_true(member(frame, "nativeMethod"));
+    g_string_append_printf(reader->lines, "at %s.%s(%s:%" G_GINT64_FORMAT ")\n", text_of(class).at,
+                           text_in(frame, "methodName"), text_in(frame, "fileName"),
+                           is_native ? LINE_NATIVE : MAX(line, LINE_UNKNOWN));
     JsonFacts *facts = reader->facts;
     if (!*facts->java_version && g_str_equal(text_in(frame, "moduleName"), "java.base"))
         g_strlcpy(facts->java_version, text_in(frame, "moduleVersion"), sizeof facts->java_version);
 }
 
-static gboolean add_actuator_thread(JsonReader *reader, json_t *thread, GError **error) {
+/* The actuator's stack is an array of objects. Spark's is one text, or {"elems": [TEXT, ...]}. */
+static void write_listed_stack(JsonReader *reader, json_t *thread) {
     GString *lines = reader->lines;
-    write_lock(lines, "waiting on", member(thread, "lockInfo"));
-    write_lock(lines, "waiting on", member(thread, "lockName"));
-
-    json_t *monitors = member(thread, "lockedMonitors"), *frame, *lock;
+    g_autoptr(GHashTable) held = g_hash_table_new(NULL, NULL);
+    json_t *stack = member(thread, "stackTrace"), *monitors = member(thread, "lockedMonitors");
+    json_t *frame, *lock;
     size_t depth, next = 0, i;
-    json_array_foreach (member(thread, "stackTrace"), depth, frame) {
-        write_actuator_frame(reader, frame);
+    write_text_frames(lines, text_of(stack), held);
+    json_array_foreach (json_object_get(stack, "elems") ?: stack, depth, frame) {
+        write_text_frames(lines, text_of(frame), held);
+        if (json_is_object(frame))
+            write_object_frame(reader, frame);
         while ((lock = take_monitor(monitors, &next, "lockedStackDepth", depth)))
             write_lock(lines, "locked", lock);
     }
     g_string_append(lines, "Locked ownable synchronizers:\n");
-    json_array_foreach (member(thread, "lockedSynchronizers"), i, lock) {
+    json_array_foreach (member(thread, "lockedSynchronizers"), i, lock)
         write_lock(lines, "locked", lock);
+    json_array_foreach (member(thread, "holdingLocks") ?: member(thread, "synchronizers"), i,
+                        lock) {
+        Span object = spark_lock(text_of(lock));
+        if (g_hash_table_add(held, GSIZE_TO_POINTER(hash_bytes(0, object.at, object.length))))
+            write_spark_lock(lines, "locked", object);
     }
-    ThreadHeader header = {
-        .style = STYLE_MXBEAN,
-        .name = text_of(member(thread, "threadName")),
-        .java_id = number_of(member(thread, "threadId")),
-        .is_daemon = json_is_true(member(thread, "daemon")),
-        .cpu_us = -1,
-        .state = thread_state_parse(text_of(member(thread, "threadState"))),
-        .owner_id = MAX(number_of(member(thread, "lockOwnerId")), 0),
-    };
+}
+
+static gboolean is_empty(json_t *value) {
+    value = json_object_get(value, "elems") ?: value;
+    return !text_of(value).length && !json_array_size(value) && !json_object_size(value);
+}
+
+static gboolean add_listed_thread(JsonReader *reader, json_t *thread, GError **error) {
+    GString *lines = reader->lines;
+    write_lock(lines, "waiting on", member(thread, "lockInfo"));
+    write_spark_lock(lines, "waiting on", text_of(member(thread, "blockedByLock")));
+    write_lock(lines, "waiting on", member(thread, "lockName"));
+    write_listed_stack(reader, thread);
+    gboolean has_frames = strstr(lines->str, ")\n") != NULL;
+    ThreadState state = thread_state_parse(text_of(member(thread, "threadState")));
+    if (!state || (!has_frames && !is_empty(member(thread, "stackTrace")))) {
+        reader->facts->unread_threads++;
+        g_string_truncate(lines, 0);
+        return TRUE;
+    }
+
+    ThreadHeader header = thread_header_new(STYLE_MXBEAN, text_of(member(thread, "threadName")));
+    header.java_id = number_of(member(thread, "threadId"));
+    header.is_daemon = json_is_true(member(thread, "daemon") ?: member(thread, "isDaemon"));
+    header.state = state;
+    gint64 owner_id =
+        number_of(member(thread, "lockOwnerId") ?: member(thread, "blockedByThreadId"));
+    header.owner_id = MAX(owner_id, 0);
     return add_thread(reader, &header, error);
 }
 
@@ -222,7 +287,7 @@ static gboolean read_document(JsonReader *reader, json_t *root, GError **error) 
     json_array_foreach (threads, i, thread) {
         if (!member(thread, "threadName") || !member(thread, "threadState"))
             return fail(error, ERROR_REFUSED, "the JSON lists something other than threads");
-        if (!add_actuator_thread(reader, thread, error))
+        if (!add_listed_thread(reader, thread, error))
             return FALSE;
     }
     return TRUE;

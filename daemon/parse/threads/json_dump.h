@@ -1,4 +1,4 @@
-/* Dumps as JSON: Thread.dump_to_file's, and Spring Boot's actuator's. */
+/* Dumps as JSON: Thread.dump_to_file's, Spring Boot's actuator's, and Spark's. */
 #pragma once
 
 #include "parse/threads/body.h"
@@ -8,6 +8,7 @@ typedef struct {
     int pid;
     char time[40]; /* ISO 8601 */
     char java_version[80];
+    guint unread_threads; /* whose stacks have no known form */
 } JsonFacts;
 
 /* Whether text that begins like this is such a dump. */

@@ -42,7 +42,7 @@ static gboolean take_header(Span *text, gboolean is_limited, ThreadHeader *heade
         if (is_limited && !line_fits(so_far, error))
             return FALSE;
         if (span_trim(line).length && thread_header_parse(so_far, header) &&
-            (!header->ends_in_name || line_proves_header(header, span_before(*text, "\n"))))
+            (!header->needs_proof || line_proves_header(header, span_before(*text, "\n"))))
             return TRUE;
     }
     if (!text->length)

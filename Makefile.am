@@ -48,6 +48,7 @@ libjstrata_a_SOURCES += \
 	daemon/parse/hprof/names.c daemon/parse/hprof/records.c daemon/parse/java_names.c \
 	daemon/parse/jfr/async_profiler.c daemon/parse/jfr/bytes.c daemon/parse/jfr/events.c \
 	daemon/parse/jfr/jfr.c daemon/parse/jfr/metadata.c daemon/parse/jfr/names.c \
+	daemon/parse/jfr/record.c daemon/parse/jfr/weights.c daemon/parse/logs/archive.c \
 	daemon/parse/logs/deadlock_report.c daemon/parse/logs/input.c \
 	daemon/parse/logs/json_extractor.c daemon/parse/logs/line_prefix.c \
 	daemon/parse/logs/log_records.c daemon/parse/logs/log_sources.c \

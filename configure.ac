@@ -11,7 +11,7 @@ AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 libmicrohttpd >= 0.9.75
-                           jansson >= 2.14 zlib libxxhash >= 0.8 libsystemd libcurl])
+                           jansson >= 2.14 zlib libxxhash >= 0.8 libsystemd libcurl libarchive])
 
 dnl The release tarball carries what these two make, so only a checkout needs them.
 AC_CHECK_PROG([NPM], [npm], [npm], [false])

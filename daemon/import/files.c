@@ -2,6 +2,7 @@
 
 #include "import/dump_spooler.h"
 #include "parse/jfr/jfr.h"
+#include "parse/logs/archive.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -10,6 +11,8 @@
 #include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { LISTED_SKIPS = 10 }; /* of one archive */
 
 typedef struct {
     char *name;
@@ -29,6 +32,8 @@ struct ImportFiles {
     guint count, refusals;
     Input *input; /* of the file that is being read */
     gint64 size;  /* and its size, or 0 */
+    ArchiveUsage unpacked;
+    guint skipped_members;
 };
 
 static int open_temporary(GError **error) {
@@ -64,9 +69,9 @@ static void skip(ImportFiles *files, const char *name, const char *why) {
     import_tell(&files->listener, IMPORT_NOTE, "skipped %s: %s", name, why);
 }
 
-static gboolean read_dumps(ImportFiles *files, SavedFile file, GError **error) {
+static gboolean read_dumps(ImportFiles *files, Input *input, SavedFile file, GError **error) {
     dump_spooler_begin_file(files->spooler, file);
-    gboolean is_read = saved_reader_read(files->reader, files->input, error);
+    gboolean is_read = saved_reader_read(files->reader, input, error);
     dump_spooler_end_file(files->spooler);
     return is_read;
 }
@@ -83,12 +88,12 @@ static gboolean copy_input(Input *input, int fd, GError **error) {
     return input_ok(input, error);
 }
 
-static gboolean keep_recording(ImportFiles *files, SavedFile file, GError **error) {
+static gboolean keep_recording(ImportFiles *files, Input *input, SavedFile file, GError **error) {
     int copy = -1;
-    if (!file.path || !files->size) {
+    if (!file.path || !files->size || input != files->input) {
         if ((copy = open_temporary(error)) < 0)
             return FALSE;
-        if (!copy_input(files->input, copy, error)) {
+        if (!copy_input(input, copy, error)) {
             close(copy);
             return FALSE;
         }
@@ -96,6 +101,53 @@ static gboolean keep_recording(ImportFiles *files, SavedFile file, GError **erro
     SavedRecording recording = {g_strdup(file.name), g_strdup(file.path), copy};
     g_array_append_val(files->recordings, recording);
     return TRUE;
+}
+
+static gboolean read_content(ImportFiles *files, Input *input, SavedFile file, GError **error);
+
+/* Gives FALSE if the member has no dump. */
+static gboolean read_member(ImportFiles *files, const ArchiveMember *member, SavedFile archive) {
+    g_autofree char *shown = g_filename_display_name(member->path);
+    g_autofree char *name = g_strdup_printf("%s/%s", archive.name, shown);
+    SavedFile file = {name, member->path, member->modified_ms ?: archive.modified_ms};
+    g_autoptr(GError) error = NULL, damage = NULL;
+    read_content(files, member->input, file, &error);
+    gboolean is_other = g_error_matches(error, JSTRATA_ERROR, ERROR_NOT_FOUND);
+    if (error && !is_other)
+        refuse(files, name, error->message);
+    else if (!input_ok(member->input, &damage))
+        refuse(files, name, damage->message);
+    else if (is_other && files->skipped_members++ < LISTED_SKIPS)
+        skip(files, name, error->message);
+    return !is_other || damage;
+}
+
+/* An archive is read as a folder is. */
+static gboolean read_archive(ImportFiles *files, Input *input, SavedFile file, GError **error) {
+    g_autoptr(Archive) archive = archive_open(input, &files->unpacked, error);
+    if (!archive)
+        return FALSE;
+    GError *damage = NULL;
+    gboolean has_dumps = FALSE;
+    for (const ArchiveMember *member; (member = archive_next(archive, &damage));) {
+        if (!member->path)
+            return read_content(files, member->input, file, error);
+        has_dumps |= read_member(files, member, file);
+    }
+    if (!damage)
+        return has_dumps || fail(error, ERROR_NOT_FOUND, "it has no thread dump");
+    g_propagate_error(error, damage);
+    return FALSE;
+}
+
+static gboolean read_content(ImportFiles *files, Input *input, SavedFile file, GError **error) {
+    if (archive_has_magic(input))
+        return read_archive(files, input, file, error);
+    files->count++;
+    tell_progress(files);
+    Span start = input_peek(input, 16);
+    return jfr_has_magic(start.at, start.length) ? keep_recording(files, input, file, error)
+                                                 : read_dumps(files, input, file, error);
 }
 
 /* Takes over the descriptor, which may be the -1 of a call that has just failed. */
@@ -109,11 +161,13 @@ static gboolean read_file(ImportFiles *files, int fd, SavedFile file, GError **e
                            : clock_now_ms();
     g_autoptr(Input) input = files->input = input_open(fd);
     files->size = is_regular ? status.st_size : 0;
-    files->count++;
-    tell_progress(files);
-    Span start = input_peek(input, 16);
-    return jfr_has_magic(start.at, start.length) ? keep_recording(files, file, error)
-                                                 : read_dumps(files, file, error);
+    files->unpacked = (ArchiveUsage){0};
+    files->skipped_members = 0;
+    gboolean is_read = read_content(files, input, file, error);
+    if (files->skipped_members > LISTED_SKIPS)
+        import_tell(&files->listener, IMPORT_NOTE, "skipped %u more files in %s",
+                    files->skipped_members - LISTED_SKIPS, file.name);
+    return is_read;
 }
 
 /* A file without a dump is an error only if the user named it. */

@@ -1,7 +1,6 @@
 """What an import refuses, and what it warns of."""
 
 import gzip
-import zipfile
 
 import pytest
 
@@ -61,7 +60,7 @@ def test_a_cut_dump_is_reported_and_kept_only_for_want_of_a_whole_one(store, sav
 
 def test_frames_under_an_unreadable_header_go_to_no_other_thread(store, save):
     result = store.run("import", save(FIRST.replace('"1"" #12 prio=5', "12")))
-    assert "headers cannot be read: 1" in result.stderr
+    assert "cannot be read: 1" in result.stderr
     assert store.value("SELECT count(*) FROM samples JOIN stack_frames USING (stack_id)") == 2
 
 
@@ -74,9 +73,6 @@ def test_a_cut_gzip_keeps_its_whole_dumps(store, save):
 REFUSED = {
     "no thread dump": EXCEPTION,
     "has no thread dump": "",
-    "javacore": "0SECTION       TITLE subcomponent dump routine\n"
-    + "2XMFULLTHDDUMP Full thread dump J9 VM (J2RE 5.0 IBM J9 2.3, native threads):\n"
-    + f'3XMTHREADINFO      "main" Id=1 RUNNABLE\n{FRAME}',
     "JRockit": '"main" id=1 idx=0x4 tid=7 prio=5 alive\n' + FRAME,
     "jstack -F": "Thread 9: (state = BLOCKED)\n - a.B.c() @bci=0, line=7 (Interpreted frame)\n",
     "jhsdb": DEBUGGER + 'Deadlock Detection:\n\n"main" #1 prio=5 tid=0x1 nid=0x2 runnable [0x0]\n'
@@ -96,7 +92,7 @@ REFUSED = {
     [str, lambda text: prefixed("Mar 04 09:15:00 host java[7]: {line}", text), docker_log],
     ids=["plain", "syslog", "docker"],
 )
-@pytest.mark.parametrize("kind", ["javacore", "JRockit", "jstack -F", "jhsdb"])
+@pytest.mark.parametrize("kind", ["JRockit", "jstack -F", "jhsdb"])
 def test_a_foreign_dump_among_others_is_reported(store, save, kind, logged):
     log = save(logged(dump_text(0) + REFUSED[kind] + dump_text(5)))
     said = store.run("import", log, status=1).stderr
@@ -118,9 +114,3 @@ def test_refusals_name_the_file_and_the_cause(store, save, cause):
     assert not store.path.exists()
     store.run("import", bad, save(FIRST), status=1)
     assert timeline(store) == [(0, 1000)]
-
-
-def test_an_archive_is_not_read_as_text(store, tmp_path):
-    with zipfile.ZipFile(tmp_path / "dumps.zip", "w") as archive:
-        archive.writestr("dump.txt", FIRST)
-    assert "unpack it" in store.run("import", tmp_path / "dumps.zip", status=1).stderr

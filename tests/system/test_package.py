@@ -20,7 +20,7 @@ from harness.waiting import wait_for
 
 PACKAGES = (
     "systemd,systemd-sysv,dbus,sqlite3,curl,libglib2.0-0,libmicrohttpd12,libjansson4,"
-    "libcurl3-gnutls"
+    "libcurl3-gnutls,libarchive13"
 )
 STORE = "/var/lib/jstrata/jstrata.db"
 

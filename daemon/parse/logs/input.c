@@ -9,7 +9,9 @@
 enum { BLOCK_BYTES = 128 * 1024, MOST_WANTED = 2 * LIMIT_LINE_BYTES };
 
 struct Input {
-    gzFile file;
+    InputReadFunc read;
+    gpointer source;
+    gzFile file; /* the source, unless that is a stream */
     gboolean is_utf16, has_ended;
     GIConv from_utf16;
     char *failure;
@@ -18,18 +20,27 @@ struct Input {
     char utf16[BLOCK_BYTES];
 };
 
+static gssize read_file(gpointer file, void *buffer, size_t size, GError **error) {
+    int count = gzread(file, buffer, size), code = Z_OK;
+    if (count <= 0)
+        gzerror(file, &code);
+    if (code == Z_OK)
+        return count;
+    g_set_error_literal(error, JSTRATA_ERROR, ERROR_REFUSED,
+                        code == Z_ERRNO       ? g_strerror(errno)
+                        : code == Z_BUF_ERROR ? "the gzip data is cut off"
+                                              : "the gzip data is damaged");
+    return -1;
+}
+
 static gsize read_block(Input *input, char *into, gsize size) {
-    int count = gzread(input->file, into, size);
+    g_autoptr(GError) error = NULL;
+    gssize count = input->read(input->source, into, size, &error);
     if (count > 0)
         return count;
-    int code;
-    gzerror(input->file, &code);
     input->has_ended = TRUE;
-    if (code == Z_ERRNO)
-        input->failure = g_strdup(g_strerror(errno));
-    else if (code != Z_OK)
-        input->failure =
-            g_strdup(code == Z_BUF_ERROR ? "the gzip data is cut off" : "the gzip data is damaged");
+    if (error)
+        input->failure = g_strdup(error->message);
     return 0;
 }
 
@@ -59,11 +70,11 @@ static void refill(Input *input) {
     decode(input);
 }
 
-Input *input_open(int fd) {
+Input *input_open_stream(InputReadFunc read, gpointer data) {
     Input *input = g_malloc(sizeof *input);
     memset(input, 0, G_STRUCT_OFFSET(Input, bytes));
-    input->file = gzdopen(fd, "r");
-    gzbuffer(input->file, BLOCK_BYTES / 2);
+    input->read = read;
+    input->source = data;
     refill(input);
 
     Span first = {input->bytes, input->end};
@@ -78,8 +89,17 @@ Input *input_open(int fd) {
     return input;
 }
 
+Input *input_open(int fd) {
+    gzFile file = gzdopen(fd, "r");
+    gzbuffer(file, BLOCK_BYTES / 2);
+    Input *input = input_open_stream(read_file, file);
+    input->file = file;
+    return input;
+}
+
 void input_close(Input *input) {
-    gzclose(input->file);
+    if (input->file)
+        gzclose(input->file);
     if (input->is_utf16)
         g_iconv_close(input->from_utf16);
     g_free(input->failure);
@@ -102,7 +122,7 @@ gboolean input_ok(const Input *input, GError **error) {
 }
 
 gint64 input_offset(const Input *input) {
-    return gzoffset(input->file);
+    return input->file ? gzoffset(input->file) : -1;
 }
 
 gssize input_read(gpointer input, void *buffer, size_t size, GError **error) {

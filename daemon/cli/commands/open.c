@@ -1,5 +1,5 @@
 #include "cli/commands/commands.h"
-#include "cli/commands/findings.h"
+#include "cli/commands/history/findings.h"
 #include "cli/importing.h"
 #include "cli/serving.h"
 #include "util/privileges.h"

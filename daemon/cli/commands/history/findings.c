@@ -1,4 +1,4 @@
-#include "cli/commands/findings.h"
+#include "cli/commands/history/findings.h"
 
 #include <stdio.h>
 

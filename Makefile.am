@@ -67,17 +67,26 @@ libjstrata_a_SOURCES += \
 libjstrata_a_SOURCES += \
 	daemon/diagnose/diagnosis.c daemon/diagnose/findings/busy_loop.c \
 	daemon/diagnose/findings/connection_pool.c daemon/diagnose/findings/cpu_starved.c \
-	daemon/diagnose/findings/deadlock.c daemon/diagnose/findings/gc_pressure.c \
-	daemon/diagnose/findings/jvm_died.c daemon/diagnose/findings/kinds.c \
-	daemon/diagnose/findings/lock_convoy.c daemon/diagnose/findings/stall.c \
-	daemon/diagnose/findings/state_table.c daemon/diagnose/findings/thread_leak.c \
-	daemon/diagnose/findings/tick_checks.c daemon/diagnose/findings/unresponsive.c \
-	daemon/diagnose/findings/worker_pool.c daemon/diagnose/report/episodes.c \
+	daemon/diagnose/findings/deadlock.c daemon/diagnose/findings/event_loop.c \
+	daemon/diagnose/findings/gc_pressure.c daemon/diagnose/findings/jvm_died.c \
+	daemon/diagnose/findings/kinds.c daemon/diagnose/findings/lock_convoy.c \
+	daemon/diagnose/findings/pinned.c daemon/diagnose/findings/progress.c \
+	daemon/diagnose/findings/stall.c daemon/diagnose/findings/state_table.c \
+	daemon/diagnose/findings/thread_leak.c daemon/diagnose/findings/tick_checks.c \
+	daemon/diagnose/findings/unresponsive.c daemon/diagnose/findings/worker_pool.c \
+	daemon/diagnose/pipes.c daemon/diagnose/report/episodes.c \
 	daemon/diagnose/report/evidence.c daemon/diagnose/report/last_dump.c \
-	daemon/diagnose/report/phrases.c daemon/diagnose/rules/classify.c \
-	daemon/diagnose/rules/load.c daemon/diagnose/rules/patterns.c \
-	daemon/diagnose/rules/rule_file.c daemon/diagnose/threads/groups.c \
-	daemon/diagnose/threads/tracker.c daemon/diagnose/threads/wait_graph.c
+	daemon/diagnose/report/phrases.c daemon/diagnose/report/waits.c \
+	daemon/diagnose/rules/classify.c daemon/diagnose/rules/load.c \
+	daemon/diagnose/rules/names.c daemon/diagnose/rules/patterns.c \
+	daemon/diagnose/rules/primitives.c daemon/diagnose/rules/rule_file.c \
+	daemon/diagnose/rules/structure.c daemon/diagnose/rules/traits.c \
+	daemon/diagnose/rules/verbs.c daemon/diagnose/threads/blame.c \
+	daemon/diagnose/threads/expectation.c daemon/diagnose/threads/groups.c \
+	daemon/diagnose/threads/history.c daemon/diagnose/threads/holders.c \
+	daemon/diagnose/threads/pools.c daemon/diagnose/threads/providers.c \
+	daemon/diagnose/threads/routine.c daemon/diagnose/threads/tracker.c \
+	daemon/diagnose/threads/wait_graph.c
 
 libjstrata_a_SOURCES += \
 	daemon/store/copy/copier.c daemon/store/copy/loose_ends.c \
@@ -293,10 +302,13 @@ soak: all
 bench: all tests/bench/replay
 	$(python) -m bench $(BENCH_ARGS)
 
+accuracy: all
+	$(python) -m bench.servers $(ACCURACY_ARGS)
+
 pictures: all
 	$(python) $(srcdir)/tests/browser/pictures.py
 
-.PHONY: check-address check-thread pictures deb fuzz soak bench
+.PHONY: check-address check-thread pictures deb fuzz soak bench.servers
 
 EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	daemon/service/jstrata.service.in daemon/service/debian \

@@ -1,5 +1,7 @@
 #include "diagnose/findings/detectors.h"
+#include "diagnose/threads/routine.h"
 #include "util/clock.h"
+#include "util/units.h"
 
 /* Two live dumps could catch the same thing by chance. Imports often have no more. */
 enum { LIVE_OBSERVATIONS = 3, IMPORTED_OBSERVATIONS = 2 };
@@ -50,16 +52,61 @@ void diagnosis_free(Diagnosis *diagnosis) {
 Episode *observe_in_dump(Diagnosis *diagnosis, Kind kind, guint64 subject, guint64 other_subject,
                          gint64 since_ms) {
     const Tracker *tracker = diagnosis->tracker;
-    Observation observation = {
-        kind, subject, other_subject, tracker->dump->time_ms, tracker->step_ms, since_ms};
+    Observation observation = {kind,
+                               subject,
+                               other_subject,
+                               tracker->dump->time_ms,
+                               diagnosis->is_short_import ? 0 : tracker->step_ms,
+                               since_ms};
     return episodes_observe(diagnosis->episodes, observation);
 }
 
 gboolean has_lasted(const Diagnosis *diagnosis, const Episode *episode, gint64 duration_ms) {
     guint enough = diagnosis->tracker->dump->source == SOURCE_IMPORT ? IMPORTED_OBSERVATIONS
                                                                      : LIVE_OBSERVATIONS;
-    return episode_is_finding(episode) ||
-           (episode->observations >= enough && episode->lasted_ms >= duration_ms);
+    if (episode_is_finding(episode))
+        return TRUE;
+    /* The last dump has been observed twice. */
+    if (diagnosis->is_short_import)
+        return episode->observations > MIN(diagnosis->tracker->dumps_in_a_row, enough);
+    return episode->observations >= enough && episode->lasted_ms >= duration_ms;
+}
+
+gboolean has_stood_still(const Diagnosis *diagnosis, const TrackedThread *thread,
+                         gint64 duration_ms) {
+    return (thread->still.dumps > 1 && thread->still.lasted_ms >= duration_ms) ||
+           (diagnosis->is_short_import &&
+            thread->still.dumps >= diagnosis->tracker->dumps_in_a_row);
+}
+
+void set_report(Diagnosis *diagnosis, Episode *episode, Report *report, gint64 score,
+                const Episode *cause) {
+    const Tracker *tracker = diagnosis->tracker;
+    if (diagnosis->is_short_import && !episode_is_finding(cause)) {
+        report_doubt(report);
+        if (is_lone_dump(diagnosis))
+            say(report, " One dump cannot show how long this lasted.");
+        else
+            say(report, " There are only %u dumps, over %s.", tracker->dumps_in_a_row,
+                format_duration((double)tracker->watched_ms).text);
+    }
+    if (is_lone_dump(diagnosis))
+        report->severity = MIN(report->severity, SEVERITY_WARNING);
+    episodes_set_report(diagnosis->episodes, episode, report, score, cause);
+}
+
+/* Each explains threads for those after it. */
+static void detect_in_dump(Diagnosis *diagnosis) {
+    detect_deadlocks(diagnosis);
+    detect_pinned_carriers(diagnosis);
+    detect_convoys(diagnosis);
+    detect_connection_pools(diagnosis);
+    detect_blocked_event_loops(diagnosis);
+    if (!diagnosis->is_short_import)
+        detect_thread_leaks(diagnosis);
+    detect_exhausted_pools(diagnosis);
+    detect_busy_loops(diagnosis);
+    detect_stalls(diagnosis);
 }
 
 /* Counters start again with each dump; gauges keep their latest values. */
@@ -82,6 +129,7 @@ static void add_virtual_dump(Diagnosis *diagnosis, Dump *dump) {
     Diagnosis *part = diagnosis->of_virtual_threads;
     tracker_advance(part->tracker, dump, dump->weight_ms);
     detect_deadlocks(part);
+    detect_pinned_carriers(part);
     detect_convoys(part);
     detect_connection_pools(part);
     detect_stalls(part);
@@ -120,13 +168,9 @@ void diagnosis_add_dump(Diagnosis *diagnosis, Dump *dump) {
     forget_ticks(&diagnosis->undumped);
 
     tracker_advance(tracker, dump, step_ms);
-    detect_deadlocks(diagnosis);
-    detect_convoys(diagnosis);
-    detect_connection_pools(diagnosis);
-    detect_thread_leaks(diagnosis);
-    detect_exhausted_pools(diagnosis);
-    detect_busy_loops(diagnosis);
-    detect_stalls(diagnosis);
+    follow_progress(diagnosis);
+    detect_in_dump(diagnosis);
+    routine_learn_homes(tracker, diagnosis->stall_after_ms);
     episodes_end_round(diagnosis->episodes, KIND_DEADLOCK, LAST_KIND_IN_DUMPS, step_ms,
                        brief_ms(diagnosis));
 }
@@ -149,22 +193,24 @@ void diagnosis_add_exit(Diagnosis *diagnosis, const JvmExit *ending) {
     diagnosis_finish(diagnosis);
 }
 
-/* A dump or two is often all that somebody saved of an incident. A long queue for a lock in each of
- * them is worth saying, although they cannot show that it lasted. */
-static void detect_at_end_of_import(Diagnosis *diagnosis) {
+/* A dump or three is often all that somebody saved of an incident. What holds in them is worth
+ * saying, although they cannot show that it lasted. */
+static void detect_in_short_import(Diagnosis *diagnosis) {
     FOR_EACH_THREAD (thread, diagnosis->tracker->threads) {
-        if (!thread->cycle && !thread->sample->deadlocked)
-            thread->explained_by = NULL;
+        thread->explained_by = NULL;
+        thread->is_culprit = FALSE;
     }
-    diagnosis->at_end_of_import = TRUE;
-    detect_convoys(diagnosis);
-    diagnosis->at_end_of_import = FALSE;
+    diagnosis->is_short_import = TRUE;
+    detect_in_dump(diagnosis);
+    diagnosis->is_short_import = FALSE;
 }
 
 void diagnosis_finish(Diagnosis *diagnosis) {
     Tracker *tracker = diagnosis->tracker;
-    if (tracker->dumps_in_a_row && tracker->dump->source == SOURCE_IMPORT)
-        detect_at_end_of_import(diagnosis);
+    if (tracker->dumps_in_a_row && tracker->dump->source == SOURCE_IMPORT &&
+        (tracker->dumps_in_a_row <= IMPORTED_OBSERVATIONS ||
+         tracker->watched_ms < diagnosis->stall_after_ms))
+        detect_in_short_import(diagnosis);
     episodes_close_unresolved(diagnosis->episodes);
     finish_virtual_threads(diagnosis);
     episodes_take_requests(diagnosis->episodes);

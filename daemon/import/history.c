@@ -1,6 +1,7 @@
 #include "import/history.h"
 
 #include "diagnose/diagnosis.h"
+#include "diagnose/pipes.h"
 #include "store/write/recording.h"
 #include "util/error.h"
 
@@ -123,6 +124,7 @@ static gboolean store_dump(History *history, const SpoolEntry *entry, const Impo
     scale_cpu_to_weight(dump);
     if (measures_cpu && !dump->after_gap)
         dump_measure_cpu(dump, history->previous);
+    guess_pipe_readers(dump);
     recording_add_dump_with(history->recording, dump, note_stored, g_memdup2(entry, sizeof *entry),
                             g_free);
     if (entry->is_cut)

@@ -17,7 +17,15 @@ typedef enum {
 } ThreadState;
 
 /* What the kernel said of the thread just before the dump. */
-typedef enum { KERNEL_UNKNOWN, KERNEL_RUNNING, KERNEL_ASLEEP, KERNEL_DISK } KernelState;
+typedef enum {
+    KERNEL_UNKNOWN,
+    KERNEL_RUNNING,
+    KERNEL_ASLEEP,
+    KERNEL_DISK,
+    /* Guesses, for a saved dump. */
+    KERNEL_LIKELY_RUNNING,
+    KERNEL_LIKELY_ASLEEP,
+} KernelState;
 
 typedef enum { SOURCE_ATTACH, SOURCE_IMPORT, SOURCE_VIRTUAL } DumpSource;
 

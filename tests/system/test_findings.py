@@ -70,15 +70,16 @@ def test_a_convoy_is_one_finding_on_every_jdk(java, sample, store):
             convoy["summary"],
         )
         assert culprit(convoy) == ("refresh-1", "incidents.Locks$PriceCache.reload")
-        assert wait_for_finding(store, jvm, "stall")["cause_id"] == convoy["finding_id"]
+    wait_for_dumps(store, *jvms, seconds=3)
+    for jvm in jvms:
         jvm.send("end")
     for jvm in jvms:
         convoy = wait_for_finding(store, jvm, "lock_convoy", ended=True)
         assert convoy["ended_ms"] - convoy["started_ms"] >= 1500
-        assert causes(store, jvm) == ["lock_convoy"]
+        assert [finding["kind"] for finding in findings_of(store, jvm)] == ["lock_convoy"]
 
 
-def test_a_lock_owner_is_unknown_unless_it_may_be_asked_for(java, sample, store):
+def test_a_lock_owner_is_probable_unless_it_may_be_asked_for(java, sample, store):
     plain = java("incidents.Locks", "lockConvoy", flags=SMALL)
     asking = java("incidents.Locks", "lockConvoy", flags=SMALL, env={"JSTRATA_SERVICE": "asking"})
     begin(plain, asking)
@@ -86,9 +87,10 @@ def test_a_lock_owner_is_unknown_unless_it_may_be_asked_for(java, sample, store)
 
     finding = wait_for_finding(store, asking, "lock_convoy", "a ReentrantLock held by refresh-1")
     assert culprit(finding) == ("refresh-1", "incidents.Locks$PriceCache.reloadUnderLock")
-    finding = wait_for_finding(store, plain, "lock_convoy", "whose owner is unknown")
-    assert finding["evidence"]["culprit"] is None
-    assert "lookUpUnderLock" in finding["summary"]
+    assert not finding["evidence"]["probable"]
+    finding = wait_for_finding(store, plain, "lock_convoy", "probably held by refresh-1")
+    assert culprit(finding) == ("refresh-1", "incidents.Locks$PriceCache.reloadUnderLock")
+    assert finding["evidence"]["probable"]
     assert causes(store, plain) == causes(store, asking) == ["lock_convoy"]
 
 
@@ -274,13 +276,8 @@ def test_healthy_programs_raise_nothing(java, sample, store):
         "AND activity <> 'idle' AND pool <> 'main' GROUP BY 1, 2, jvm_id HAVING count(*) > 10"
     )
     assert {(row["pool"], row["activity"]) for row in busy} == {
-        ("long-poll", "network"),
-        ("notified", "waiting"),
-        ("parked", "waiting"),
         ("peer", "sleeping"),
         ("scheduler", "sleeping"),
-        ("supervisor", "waiting"),
-        ("ticker", "waiting"),
     }
 
 
@@ -320,4 +317,5 @@ def test_the_demo_has_its_incident(spawn, sample, store, tmp_path):
     shop.wait_for_output("ready")
     sample(shop, config=patience("3s"))
     finding = wait_for_finding(store, shop, "lock_convoy", "All 16 checkout threads waited")
-    assert culprit(finding) == ("refresh-1", "shop.Partner.call")
+    assert culprit(finding) == ("refresh-1", "shop.PriceCache.reload")
+    assert ", through Partner.call" in finding["summary"]

@@ -59,10 +59,10 @@ def alerts(receiver):
 @pytest.mark.threads
 def test_a_finding_is_posted_when_it_opens_and_closes(java, sample, store, receiver):
     receiver.statuses["lock_convoy"] = [503]
-    jvm = java("incidents.Locks", "monitorConvoy", flags=SMALL, env={"JSTRATA_SERVICE": "a&b"})
+    jvm = java("incidents.Locks", "wholePoolConvoy", flags=SMALL, env={"JSTRATA_SERVICE": "a&b"})
     begin(jvm)
     daemon = sample(jvm, config=alerts(receiver))
-    assert wait_for_finding(store, jvm, "stall")["cause_id"]
+    assert wait_for_finding(store, jvm, "pool_exhausted")["cause_id"]
     jvm.send("end")
     finding = wait_for_finding(store, jvm, "lock_convoy", ended=True)
     wait_for(lambda: len(receiver.about("lock_convoy")) == 3, "the closing message")
@@ -74,7 +74,7 @@ def test_a_finding_is_posted_when_it_opens_and_closes(java, sample, store, recei
     assert (closed["summary"], closed["ended_ms"]) == (finding["summary"], finding["ended_ms"])
     assert closed["culprit"]["thread_name"] == "refresh-1"
     assert closed["text"].startswith("Ended: lock_convoy in a&amp;b on ")
-    assert receiver.about("stall") == []
+    assert receiver.about("pool_exhausted") == []
 
     assert closed["link"].startswith(f"{daemon.url}/#")
     place = parse_qs(urlsplit(closed["link"]).fragment)

@@ -24,8 +24,8 @@ static void check(const Rules *rules, const char *pool, Case test) {
     Classification classification = rules_classify(rules, stack, test.state, test.kernel, pool);
     g_autofree char *told =
         g_strjoin("/", activity_name(classification.activity), classification.category, NULL);
-    g_test_message("%s", test.stack);
-    g_assert_cmpstr(told, ==, test.expected);
+    if (!g_str_equal(told, test.expected))
+        g_test_fail_printf("%s, not %s: %s", told, test.expected, test.stack);
 }
 
 #define CASE(expected, state, stack)                                                               \
@@ -41,9 +41,13 @@ TEST(rules, know_the_libraries) {
         CASE("idle", RUNNABLE,
              SELECT "org.apache.kafka.common.network.Selector.select "
                     "org.apache.kafka.clients.producer.internals.Sender.run"),
-        CASE("network/Kafka", RUNNABLE,
+        CASE("idle", RUNNABLE,
              SELECT "org.apache.kafka.common.network.Selector.select "
                     "org.apache.kafka.clients.NetworkClient.poll app.Reader.run"),
+        CASE("network/Kafka", RUNNABLE,
+             SELECT "org.apache.kafka.common.network.Selector.select "
+                    "org.apache.kafka.clients.NetworkClient.poll "
+                    "org.apache.kafka.clients.consumer.KafkaConsumer.commitSync app.Reader.run"),
         CASE("waiting/connection pool", WAITING,
              WAIT "com.mchange.v2.resourcepool.BasicResourcePool.awaitAvailable app.Dao.find"),
         CASE("waiting/connection pool", WAITING,
@@ -99,7 +103,10 @@ TEST(rules, weigh_state_kernel_and_place) {
         CASE("waiting/logging", TIMED_WAITING,
              WAIT
              "java.io.PipedInputStream.awaitSpace java.util.logging.Logger.info app.Main.main"),
-        CASE("waiting", RUNNABLE, FILE_READ "java.io.BufferedInputStream.read app.Main.main"),
+        CASE("idle", RUNNABLE, FILE_READ "java.io.BufferedInputStream.read app.Main.main"),
+        {"disk", STATE_RUNNABLE, FILE_READ "java.io.BufferedInputStream.read app.Main.main",
+         KERNEL_LIKELY_RUNNING},
+        {"waiting", STATE_RUNNABLE, FILE_READ "a.B.c", KERNEL_LIKELY_ASLEEP},
         CASE("waiting", RUNNABLE,
              "!sun.nio.ch.FileDispatcherImpl.read0 sun.nio.ch.SourceChannelImpl.read a.B.c"),
         CASE("disk", RUNNABLE, FILE_READ "sun.nio.cs.StreamDecoder.read app.Main.main"),

@@ -1,5 +1,6 @@
 /* deadlock */
 #include "diagnose/findings/detectors.h"
+#include "diagnose/threads/blame.h"
 #include "util/hash.h"
 
 enum { CYCLE_THREADS_NAMED = 4 };
@@ -25,24 +26,78 @@ static GPtrArray *cycle_members(TrackedThread *member) {
     return members;
 }
 
+/* A lock in the wrong order is taken where a library calls out and is called back, and a lock is at
+ * fault where it is held over another sort of wait. */
+static int rate_culprit(const TrackedThread *member) {
+    if (!member->sample->stack)
+        return 0;
+    return 1 + 4 * (member->is_awaited && !member->is_queued && member->held_depth >= 0) +
+           2 * (thread_reentry_depth(member) >= 0) +
+           (thread_blame(member).depth >= member->info.app_depth && member->info.app_depth >= 0);
+}
+
+static const TrackedThread *find_culprit(const GPtrArray *members) {
+    const TrackedThread *culprit = first_of(members);
+    FOR_EACH_THREAD (member, members)
+        culprit = rate_culprit(member) > rate_culprit(culprit) ? member : culprit;
+    return culprit;
+}
+
+static gboolean is_inferred(const GPtrArray *members) {
+    FOR_EACH_THREAD (member, members) {
+        if (member->wait.is_probable)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean waits_for_own_pool(const GPtrArray *members) {
+    const TrackedThread *first = first_of(members);
+    return first->owner == first && first->wait.kind == WAIT_RESULT;
+}
+
+static void say_member(Report *report, const TrackedThread *member) {
+    say_thread(report, member);
+    say(report, " waited");
+    if (member->owner || !member->wait.kind)
+        say_frame(report, " in ", member, thread_waiting_depth(member));
+    if (member->owner || member->is_queued) {
+        say(report, " for ");
+        say_wait(report, member);
+    }
+}
+
+static void say_origin(Report *report, const TrackedThread *culprit) {
+    int depth = culprit->sample->stack ? thread_blame(culprit).depth : -1;
+    if (depth < 0 || g_str_equal(thread_method(culprit, depth),
+                                 thread_method(culprit, thread_waiting_depth(culprit))))
+        return;
+    say(report, " ");
+    say_thread(report, culprit);
+    say_frame(report,
+              depth == thread_reentry_depth(culprit) ? " came to its second lock through "
+                                                     : " held its lock from ",
+              culprit, depth);
+    say(report, ".");
+}
+
 static Report *describe_deadlock(const Tracker *tracker, const GPtrArray *members,
                                  const GPtrArray *all) {
     Report *report = report_new(tracker, SEVERITY_CRITICAL);
-    say(report, members->len == 1 ? "A thread is deadlocked" : "%u threads deadlocked",
-        members->len);
+    const TrackedThread *culprit = find_culprit(members);
+    const char *surely = is_inferred(members) ? "probably " : "";
+    if (members->len > 1)
+        say(report, "%u threads %sdeadlocked", members->len, surely);
+    else
+        say(report, "A %s is %sdeadlocked",
+            waits_for_own_pool(members) && culprit->executor->members > 1 ? "pool" : "thread",
+            surely);
     for (guint i = 0; i < MIN(members->len, CYCLE_THREADS_NAMED); i++) {
-        TrackedThread *member = members->pdata[i];
         say(report, i == 0 ? ": " : i + 1 == members->len ? ", and " : ", ");
-        say_thread(report, member);
-        say(report, " waited");
-        if (member->owner || !member->wait.lock)
-            say_site(report, " in ", member);
-        if (member->wait.lock) {
-            say(report, " for ");
-            say_wanted_lock(report, member);
-        }
+        say_member(report, members->pdata[i]);
     }
     say(report, members->len > CYCLE_THREADS_NAMED ? ", and so on." : ".");
+    say_origin(report, culprit);
 
     g_autoptr(GHashTable) inside = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) behind = g_ptr_array_new();
@@ -53,16 +108,36 @@ static Report *describe_deadlock(const Tracker *tracker, const GPtrArray *member
             g_ptr_array_add(behind, thread);
     }
     if (behind->len > 0) {
-        say(report, " Behind them waited ");
+        say(report, members->len > 1 ? " Behind them waited " : " Behind it waited ");
         say_who(report, behind);
         say(report, ".");
     }
-    report_blame(report, members->pdata[0]);
+    report_blame(report, culprit);
     report_show(report, "deadlocked", members);
     report_show(report, "waiter", behind);
     report_fact(report, "deadlocked_threads", json_integer(members->len));
     report_fact(report, "waiters", json_integer(behind->len));
     return report;
+}
+
+/* A tryLock() with a timeout will undo its cycle, and a dump of virtual threads is not of one
+ * moment. An inferred cycle must also stand still. */
+static gboolean is_lasting(const Diagnosis *diagnosis, const Episode *episode,
+                           const GPtrArray *members) {
+    DumpSource source = diagnosis->tracker->dump->source;
+    gboolean may_pass = source == SOURCE_VIRTUAL;
+    if (is_inferred(members)) {
+        gint64 duration_ms = (waits_for_own_pool(members) ? 2 : 1) * brief_ms(diagnosis);
+        FOR_EACH_THREAD (member, members) {
+            if (!has_stood_still(diagnosis, member, duration_ms))
+                return FALSE;
+        }
+        return has_lasted(diagnosis, episode, brief_ms(diagnosis) / 2);
+    }
+    FOR_EACH_THREAD (member, members)
+        may_pass |= !thread_waits_for_ever(member);
+    return !may_pass || source == SOURCE_IMPORT ||
+           has_lasted(diagnosis, episode, brief_ms(diagnosis));
 }
 
 static void observe_deadlock(Diagnosis *diagnosis, const GPtrArray *members, const GPtrArray *all) {
@@ -75,15 +150,13 @@ static void observe_deadlock(Diagnosis *diagnosis, const GPtrArray *members, con
     Episode *episode = observe_in_dump(diagnosis, KIND_DEADLOCK, hash_number(0, first->id), 0, 0);
     if (!episode)
         return;
-    group_explain(all, episode);
-    /* A tryLock() with a timeout will undo its cycle, and an unnamed class is only inferred. A dump
-     * of virtual threads is not of one moment. */
-    gboolean may_pass = diagnosis->tracker->dump->source == SOURCE_VIRTUAL;
-    FOR_EACH_THREAD (member, members)
-        may_pass |= member->sample->state == STATE_TIMED_WAITING || member->wait.is_probable;
-    if (may_pass && diagnosis->tracker->dump->source != SOURCE_IMPORT &&
-        !has_lasted(diagnosis, episode, brief_ms(diagnosis)))
+    if (!episode_is_finding(episode) && !is_lasting(diagnosis, episode, members)) {
+        /* A cycle that may be a false one must not keep other findings back for long. */
+        if (episode->lasted_ms < diagnosis->stall_after_ms)
+            group_explain(all, episode);
         return;
+    }
+    group_explain(all, episode);
     if (episode_wants_report(episode, all->len))
         episodes_set_report(diagnosis->episodes, episode,
                             describe_deadlock(diagnosis->tracker, members, all), all->len, NULL);

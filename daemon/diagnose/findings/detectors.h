@@ -22,10 +22,9 @@ struct Diagnosis {
     /* Every other time is a fraction of this, so that one setting makes jstrata more patient. */
     gint64 stall_after_ms;
 
-    gboolean at_end_of_import; /* these imported dumps are all that there will be */
-    Progress
-        progress[2]; /* the last two executors that were seen to make progress with their work */
-    StateTable *spins, *growths, *work_levels; /* of busy_loop.c, thread_leak.c and stall.c */
+    gboolean is_short_import; /* these few dumps are all that there will be */
+    Progress progress[2];     /* the last two executors that were seen to make progress */
+    StateTable *spins, *growths, *work_levels; /* of busy_loop.c, thread_leak.c and progress.c */
     gint64 swept_ms;                           /* when work_levels was */
     gint64 last_gc_ms;
     Totals window;    /* the ticks that have not been classified yet */
@@ -49,17 +48,35 @@ static inline gint64 brief_ms(const Diagnosis *diagnosis) {
 Episode *observe_in_dump(Diagnosis *diagnosis, Kind kind, guint64 subject, guint64 other_subject,
                          gint64 since_ms);
 
-/* Whether the episode is a finding, or has been seen for long enough to become one. */
+/* Whether the episode is a finding, or has been seen for long enough to become one. In a short
+ * import that is the last two dumps, or the only one. */
 gboolean has_lasted(const Diagnosis *diagnosis, const Episode *episode, gint64 duration_ms);
+
+/* Whether the thread has not moved for so long or, in a short import, in any of its dumps. */
+gboolean has_stood_still(const Diagnosis *diagnosis, const TrackedThread *thread,
+                         gint64 duration_ms);
+
+static inline gboolean is_lone_dump(const Diagnosis *diagnosis) {
+    return diagnosis->is_short_import && diagnosis->tracker->dumps_in_a_row == 1;
+}
+
+/* As episodes_set_report(), with a caveat if there are too few dumps to show a duration. */
+void set_report(Diagnosis *diagnosis, Episode *episode, Report *report, gint64 score,
+                const Episode *cause);
+
+/* progress.c: whether a pool other than the thread's own is getting through steady work. */
+void follow_progress(Diagnosis *diagnosis);
+gboolean others_progress(const Diagnosis *diagnosis, const TrackedThread *thread);
 
 /* Asks once for a -l dump, if that would name the owner at the end of this waiter's chain. */
 void ask_for_owner(Diagnosis *diagnosis, Episode *episode, const TrackedThread *waiter);
 
-/* Each explains threads for those after it, so their order matters. */
 void detect_deadlocks(Diagnosis *diagnosis);
 void detect_convoys(Diagnosis *diagnosis);
 void detect_connection_pools(Diagnosis *diagnosis);
 void detect_exhausted_pools(Diagnosis *diagnosis);
+void detect_pinned_carriers(Diagnosis *diagnosis);
+void detect_blocked_event_loops(Diagnosis *diagnosis);
 void detect_busy_loops(Diagnosis *diagnosis);
 void detect_stalls(Diagnosis *diagnosis);
 void detect_thread_leaks(Diagnosis *diagnosis);

@@ -8,6 +8,8 @@ typedef enum {
     KIND_LOCK_CONVOY,
     KIND_POOL_EXHAUSTED,
     KIND_BUSY_LOOP,
+    KIND_EVENT_LOOP_BLOCKED,
+    KIND_CARRIERS_PINNED,
     KIND_STALL,
     KIND_THREAD_LEAK,
     /* Seen in ticks. */

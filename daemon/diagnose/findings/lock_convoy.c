@@ -13,34 +13,43 @@ enum {
 /* The thread at the root of a waiter's chain or, if that is unknown, the lock that it holds. */
 static guint64 by_root(const TrackedThread *thread) {
     const TrackedThread *end = thread->chain_end;
-    if (!end || thread->explained_by || thread->is_context)
+    if (!end || !thread->is_queued || thread->explained_by || thread->is_context)
         return 0;
     return end->owner ? GPOINTER_TO_SIZE(end->owner) : by_wanted_lock(end);
 }
 
 void ask_for_owner(Diagnosis *diagnosis, Episode *episode, const TrackedThread *waiter) {
     const TrackedThread *end = waiter->chain_end;
-    if (end && !end->owner && end->wait.kind == WAIT_LOCK && !episode->asked_for_owners) {
+    if (end && (!end->owner || end->wait.is_probable) && wait_is_for_lock(&end->wait) &&
+        end->wait.lock && end->wait.lock->role == LOCK_PARKED && !episode->asked_for_owners) {
         episode->asked_for_owners = TRUE;
         episodes_request(diagnosis->episodes, WANT_LOCK_OWNERS);
     }
 }
 
+static const char *lock_class(const TrackedThread *waiter) {
+    return waiter->wait.lock ? waiter->wait.lock->class_name : "";
+}
+
 /* `queue` are those of the waiters that want the most wanted lock. */
 static Report *describe_convoy(const Tracker *tracker, const GPtrArray *waiters,
                                const GPtrArray *queue) {
-    const TrackedThread *first = queue->pdata[0];
-    TrackedThread *root = first->chain_end->owner;
+    g_autoptr(GPtrArray) most = group_largest(queue, by_occupation);
+    const TrackedThread *first = first_of(most);
+    TrackedThread *root = first->chain_end->owner ?: first->owner ? first->chain_end : NULL;
     gboolean critical = waiters->len >= CRITICAL_WAITERS && tracker->dumps_in_a_row > 1;
     Report *report = report_new(tracker, critical ? SEVERITY_CRITICAL : SEVERITY_WARNING);
     say_who(report, queue);
-    say(report, " waited for ");
-    say_wanted_lock(report, first);
+    say(report, " waited");
+    if (first->owner && first->wait.kind != WAIT_MONITOR && first->wait.kind != WAIT_LOCK)
+        say_frame(report, " in ", first, first->site_depth);
+    say(report, " for ");
+    say_wait(report, first);
     say_chain(report, first);
     say(report, ".");
 
     guint told = queue->len;
-    for (const TrackedThread *link = first->owner; link && link->wait.lock; link = link->owner)
+    for (const TrackedThread *link = first->owner; link && link->is_queued; link = link->owner)
         told++;
     if (waiters->len > told)
         say(report, " %u more waited for other locks behind the same holder.", waiters->len - told);
@@ -49,7 +58,7 @@ static Report *describe_convoy(const Tracker *tracker, const GPtrArray *waiters,
         report_show_one(report, "holder", root);
     }
     report_show(report, "waiter", waiters);
-    report_fact(report, "lock_class", json_string(first->wait.lock->class_name));
+    report_fact(report, "lock_class", json_string(lock_class(first)));
     report_fact(report, "waiters", json_integer(waiters->len));
     report_fact(report, "owner", json_string(root ? root->name : "unknown"));
     return report;
@@ -60,14 +69,19 @@ static Report *describe_convoy(const Tracker *tracker, const GPtrArray *waiters,
 static gboolean is_ordinary_contention(const Diagnosis *diagnosis, const Episode *episode,
                                        const GPtrArray *waiters) {
     const TrackedThread *root = ((TrackedThread *)waiters->pdata[0])->chain_end->owner;
-    if (root && thread_activity(root) != ACTIVITY_RUNNING)
+    const TrackedThread *first = first_of(waiters);
+    gboolean is_lock = wait_is_for_lock(&first->wait);
+    if (root && thread_activity(root) != ACTIVITY_RUNNING && is_lock &&
+        !first->chain_end->wait.is_probable)
         return FALSE;
-    guint stuck = 0, busy = 0;
+    /* Semaphores and bounded queues are there to hold a batch's threads back. */
+    gint64 stuck_ms = is_lock ? brief_ms(diagnosis) / 2 : 3 * brief_ms(diagnosis);
+    gboolean may_dominate = is_lock || first->info.in_request || first->sample->is_virtual;
+    guint stuck = 0, busy = diagnosis->tracker->busy->len;
     FOR_EACH_THREAD (waiter, waiters)
-        stuck += waiter->still.dumps > 1 && waiter->still.lasted_ms >= brief_ms(diagnosis) / 2;
-    FOR_EACH_THREAD (thread, diagnosis->tracker->threads)
-        busy += thread->sample->stack && thread_activity(thread) != ACTIVITY_IDLE;
-    gboolean dominates = waiters->len * 2 > busy && episode->lasted_ms >= 3 * brief_ms(diagnosis);
+        stuck += waiter->still.dumps > 1 && waiter->still.lasted_ms >= stuck_ms;
+    gboolean dominates =
+        may_dominate && waiters->len * 2 > busy && episode->lasted_ms >= 3 * brief_ms(diagnosis);
     return stuck < CONVOY_WAITERS && !dominates;
 }
 
@@ -75,9 +89,10 @@ static gboolean is_convoy(const Diagnosis *diagnosis, const Episode *episode,
                           const GPtrArray *waiters) {
     if (episode_is_finding(episode))
         return TRUE;
-    if (diagnosis->at_end_of_import)
-        return episode->observations > diagnosis->tracker->dumps_in_a_row &&
-               waiters->len >= LONE_DUMP_WAITERS;
+    if (diagnosis->is_short_import &&
+        (waiters->len >= LONE_DUMP_WAITERS ||
+         (!is_lone_dump(diagnosis) && has_stood_still(diagnosis, first_of(waiters), 0))))
+        return has_lasted(diagnosis, episode, 0);
     return has_lasted(diagnosis, episode, brief_ms(diagnosis)) &&
            !is_ordinary_contention(diagnosis, episode, waiters);
 }
@@ -88,20 +103,23 @@ static void observe_convoy(Diagnosis *diagnosis, const GPtrArray *waiters) {
     TrackedThread *root = first->chain_end->owner;
     /* A collection moves the lock, and its waiters come and go, but seldom both at once. */
     const Frame *site = thread_site(first);
-    guint64 place = hash_text(site ? site->hash : 0, first->wait.lock->class_name);
+    guint64 place = hash_text(site ? site->hash : 0, lock_class(first));
     Episode *episode =
         observe_in_dump(diagnosis, KIND_LOCK_CONVOY, by_wanted_lock(first), place, 0);
     if (!episode)
         return;
     group_explain(waiters, episode);
-    if (root && !root->explained_by)
+    if (root && !root->explained_by) {
         root->explained_by = episode;
+        root->is_culprit = TRUE;
+    }
     if (!is_convoy(diagnosis, episode, waiters))
         return;
-    gint64 score = waiters->len + (root ? NAMED_OWNER_SCORE : 0);
+    gint64 score = waiters->len +
+                   (root ? NAMED_OWNER_SCORE * (first->chain_end->wait.is_probable ? 1 : 2) : 0);
     if (episode_wants_report(episode, score))
-        episodes_set_report(diagnosis->episodes, episode,
-                            describe_convoy(diagnosis->tracker, waiters, queue), score, NULL);
+        set_report(diagnosis, episode, describe_convoy(diagnosis->tracker, waiters, queue), score,
+                   NULL);
     ask_for_owner(diagnosis, episode, first);
 }
 

@@ -1,105 +1,24 @@
 /* stall */
 #include "diagnose/findings/detectors.h"
+#include "diagnose/threads/blame.h"
+#include "diagnose/threads/expectation.h"
+#include "diagnose/threads/routine.h"
+#include "diagnose/threads/wait_graph.h"
 #include "util/hash.h"
 
 enum { CRITICAL_THREADS = 10, DUMPS_WITHOUT_CPU_TIMES = 3, NAMED_OWNER_SCORE = 1000000 };
 
-/* Of an executor's work outside requests. */
-typedef struct {
-    guint generation;  /* of the last dump that showed any */
-    gint64 seen_ms;    /* on the tracker's clock */
-    gint64 surplus_ms; /* its time at work less its time at rest, of late */
-} WorkLevel;
+/* A wait that has often been long is a stall only when it is this many times longer. */
+enum { TIMES_USUAL = 3 };
 
-/* Whether the executor has been at work for most of the recent time, unlike a periodic job. */
-static gboolean follow_work(const Diagnosis *diagnosis, const Pool *executor) {
-    WorkLevel *work = STATE_OF(diagnosis->work_levels, executor->hash, WorkLevel);
-    const Tracker *tracker = diagnosis->tracker;
-    if (work->generation != tracker->generation) {
-        gint64 rested_ms = tracker->clock_ms - tracker->step_ms - work->seen_ms;
-        gint64 surplus_ms = MAX(work->surplus_ms - rested_ms, 0) + tracker->step_ms;
-        work->surplus_ms = MIN(surplus_ms, MAX(diagnosis->stall_after_ms, 2 * tracker->step_ms));
-        work->seen_ms = tracker->clock_ms;
-        work->generation = tracker->generation;
-    }
-    return work->surplus_ms > MAX(2 * brief_ms(diagnosis), tracker->step_ms);
-}
-
-/* Steady work outside requests that moves: what a job's coordinator may be waiting for. */
-static void note_progress(Diagnosis *diagnosis, const TrackedThread *thread) {
-    const StackInfo *info = &thread->info;
-    Activity activity = thread_activity(thread);
-    gboolean works = info->in_task || activity == ACTIVITY_RUNNING ||
-                     activity == ACTIVITY_NETWORK || activity == ACTIVITY_DISK;
-    if (!works || activity == ACTIVITY_IDLE || info->app_depth < 0 || info->in_request ||
-        !follow_work(diagnosis, thread->executor) || thread->still.dumps > 1)
-        return;
-    Progress *progress = diagnosis->progress;
-    if (progress[0].executor != thread->executor->hash)
-        progress[1] = progress[0];
-    progress[0] = (Progress){diagnosis->tracker->clock_ms, thread->executor->hash};
-}
-
-static gboolean others_progress(const Diagnosis *diagnosis, const TrackedThread *thread) {
-    const Progress *progress = diagnosis->progress;
-    /* One task of a pool seldom waits for the others. */
-    if (thread->info.in_task && progress->executor == thread->executor->hash)
-        progress++;
-    return progress->at_ms &&
-           diagnosis->tracker->clock_ms - progress->at_ms < diagnosis->stall_after_ms;
-}
-
-/* A latch is also the usual stop signal: the main thread waits for it, and a periodic job's own
- * thread sleeps on it. */
-static gboolean awaits_stop_signal(const TrackedThread *thread) {
-    const Stack *stack = thread->sample->stack;
-    gboolean is_main = thread_is_main(thread);
-    if (!is_main && (thread->sample->state != STATE_TIMED_WAITING ||
-                     thread->info.caller_depth != thread->info.app_depth))
+/* The finding that it is part of says all that there is to say of the thread. */
+static gboolean is_covered(const Tracker *tracker, const TrackedThread *thread) {
+    const Episode *finding = thread->explained_by;
+    if (!episode_is_finding(finding))
         return FALSE;
-    for (int depth = 0; depth < thread->info.caller_depth; depth++) {
-        if (g_str_equal(stack->frames[depth]->method, "java.util.concurrent.CountDownLatch.await"))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Many threads wait for ever by design, in loops that no rule knows. A wait that is not for a lock
- * is in the middle of work only if something shows it. */
-static gboolean waits_mid_work(const Diagnosis *diagnosis, const TrackedThread *thread) {
-    const StackInfo *info = &thread->info;
-    if (info->in_request || thread->holds_contended_lock || thread_wants_connection(thread))
-        return TRUE;
-    if (info->app_depth < 0)
-        return FALSE;
-    if (info->classification.category)
-        return TRUE;
-    return (info->wants_result || info->in_task) && !awaits_stop_signal(thread) &&
-           !others_progress(diagnosis, thread);
-}
-
-static gboolean should_move(const Diagnosis *diagnosis, const TrackedThread *thread) {
-    const StackInfo *info = &thread->info;
-    /* Input may rightly never come. */
-    if (info->reads_stream && !info->in_request && !thread->holds_contended_lock)
-        return FALSE;
-    switch (thread_activity(thread)) {
-    case ACTIVITY_BLOCKED:
-    case ACTIVITY_DISK:
-        return TRUE;
-    case ACTIVITY_WAITING:
-        return thread->wait.lock || waits_mid_work(diagnosis, thread);
-    case ACTIVITY_NETWORK:
-        return info->in_database || thread->holds_contended_lock || thread->executor->exhaustion;
-    default:
-        return FALSE;
-    }
-}
-
-/* A deadlock or a convoy says all that there is to say of its waiters. */
-static gboolean is_queued(const TrackedThread *thread) {
-    return thread->wait.lock && episode_is_finding(thread->explained_by) &&
-           thread->explained_by->kind <= KIND_LOCK_CONVOY;
+    if (thread->is_culprit)
+        return !thread->stalled_generation || thread->stalled_generation + 1 < tracker->generation;
+    return finding->kind != KIND_POOL_EXHAUSTED && finding->kind != KIND_THREAD_LEAK;
 }
 
 /* A dump may catch the last few threads of a finding as it drains. They are no new finding. */
@@ -113,27 +32,81 @@ static gboolean were_just_reported(const Diagnosis *diagnosis, const GPtrArray *
     return TRUE;
 }
 
-static gboolean is_stalled(const Diagnosis *diagnosis, const TrackedThread *thread) {
-    if (thread->still.lasted_ms < diagnosis->stall_after_ms ||
-        (thread->sample->cpu_us < 0 && thread->still.dumps < DUMPS_WITHOUT_CPU_TIMES))
+static gboolean is_anyone_working(const Tracker *tracker) {
+    FOR_EACH_THREAD (thread, tracker->busy) {
+        Activity activity = thread_activity(thread);
+        if (thread->info.caller_depth >= 0 && !thread->is_awaited &&
+            (activity == ACTIVITY_RUNNING ||
+             (activity != ACTIVITY_WAITING && activity != ACTIVITY_BLOCKED &&
+              thread->info.place == PLACE_MID_WORK)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* What one dump can show: a wait without a timeout, which no thread is working to end. */
+static gboolean looks_stuck(TrackedThread *thread, gboolean others_work) {
+    const TrackedThread *root = thread_root(thread);
+    const StackInfo *info = &root->info;
+    if (info->primitive == PRIMITIVE_ENTROPY || thread_awaits_hook(thread))
+        return TRUE;
+    return !others_work && thread_activity(root) == ACTIVITY_WAITING &&
+           thread_waits_for_ever(root) && root->sample->state != STATE_RUNNABLE &&
+           !root->sample->is_virtual &&
+           (root->is_queued || root->is_awaited || info->place == PLACE_MID_WORK ||
+            (primitive_is_result(info->primitive) && info->steps > 0));
+}
+
+static gboolean has_stopped(const Diagnosis *diagnosis, TrackedThread *thread,
+                            gboolean others_work) {
+    const Tracker *tracker = diagnosis->tracker;
+    if (!has_stood_still(diagnosis, thread, diagnosis->stall_after_ms))
+        return FALSE;
+    if (thread->still.lasted_ms < TIMES_USUAL * routine_longest_stay_ms(tracker, thread) &&
+        !thread->is_awaited)
+        return FALSE;
+    if (thread->sample->cpu_us >= 0 && thread->still.dumps > 1)
+        return TRUE;
+    if (thread->still.dumps >= DUMPS_WITHOUT_CPU_TIMES)
+        return !tracker_saw_others_leave(tracker, thread);
+    /* Two equal stacks may be chance, unless little else is going on. */
+    return diagnosis->is_short_import && (looks_stuck(thread, others_work) ||
+                                          (thread->still.lasted_ms >= 2 * brief_ms(diagnosis) &&
+                                           !tracker_saw_others_leave(tracker, thread) &&
+                                           (thread->owner || thread->is_awaited ||
+                                            thread->still.lasted_ms >= diagnosis->stall_after_ms)));
+}
+
+static gboolean is_stalled(const Diagnosis *diagnosis, TrackedThread *thread,
+                           gboolean others_work) {
+    if (thread->is_context || !has_stopped(diagnosis, thread, others_work) ||
+        thread_activity(thread) == ACTIVITY_SLEEPING)
         return FALSE;
     /* Without CPU times, a virtual thread's loop looks stuck wherever it spends most of its time.
      */
-    if (thread->is_context || (thread->sample->is_virtual && !thread->info.in_request &&
-                               !thread->wait.lock && !thread->holds_contended_lock))
+    if (thread->sample->is_virtual && !thread->info.in_request &&
+        !wait_is_for_lock(&thread->wait) && !thread->is_awaited)
         return FALSE;
-    return should_move(diagnosis, thread);
+    if (!thread_should_move(diagnosis->tracker, thread))
+        return FALSE;
+    if (!thread_may_coordinate(thread))
+        return TRUE;
+    const TrackedThread *root = thread_root(thread);
+    return root != thread ? root->still.lasted_ms >= thread->still.lasted_ms / 2 &&
+                                thread_should_move(diagnosis->tracker, root)
+                          : !others_progress(diagnosis, thread);
 }
 
 /* Whoever is at the root of the thread's wait. */
 static const TrackedThread *root_of(const TrackedThread *thread) {
-    const TrackedThread *end = thread->chain_end;
-    return !end ? thread : end->owner ? end->owner : end;
+    return thread_root((TrackedThread *)thread);
 }
 
 static const Episode *cause_of(const TrackedThread *thread) {
     const Episode *cause = root_of(thread)->explained_by;
-    return episode_is_finding(cause) && !cause->outlived_cause ? cause : NULL;
+    return episode_is_finding(cause) && !cause->outlived_cause && !root_of(thread)->is_culprit
+               ? cause
+               : NULL;
 }
 
 /* Threads are one report if they have one cause, or if their waits end at one place. */
@@ -142,25 +115,30 @@ static guint64 by_finding(const TrackedThread *thread) {
     return cause ? hash_text(0, cause->key) : by_occupation(root_of(thread));
 }
 
-static Report *describe_stall(const Tracker *tracker, const GPtrArray *stalled,
+static Report *describe_stall(const Diagnosis *diagnosis, const GPtrArray *stalled,
                               const GPtrArray *told, const Episode *cause) {
+    const Tracker *tracker = diagnosis->tracker;
     TrackedThread *first = told->pdata[0];
+    gboolean is_glimpse = first->still.lasted_ms < 2 * brief_ms(diagnosis);
     Severity severity = stalled->len >= CRITICAL_THREADS ? SEVERITY_CRITICAL : SEVERITY_WARNING;
     Report *report = report_new(tracker, cause ? MIN(severity, cause->report->severity) : severity);
     say_who(report, told);
-    say(report,
-        first->sample->cpu_us < 0 ? " had the same stack in every dump, " : " made no progress, ");
-    if (first->wait.lock) {
+    say(report, is_glimpse                  ? " may be stuck, "
+                : first->sample->cpu_us < 0 ? " had the same stack in every dump, "
+                                            : " made no progress, ");
+    if (first->owner || wait_is_for_lock(&first->wait)) {
         say(report, "waiting");
         if (first->owner)
-            say_site(report, " in ", first);
+            say_frame(report, " in ", first, thread_waiting_depth(first));
         say(report, " for ");
-        say_wanted_lock(report, first);
+        say_wait(report, first);
         say_chain(report, first);
     } else {
         say_occupation(report, first);
     }
     say(report, ".");
+    if (is_glimpse)
+        report->severity = SEVERITY_INFO;
 
     TrackedThread *root = first->chain_end ? first->chain_end->owner : NULL;
     guint others =
@@ -176,9 +154,13 @@ static Report *describe_stall(const Tracker *tracker, const GPtrArray *stalled,
     return report;
 }
 
+static guint64 by_edge(const TrackedThread *thread) {
+    return thread->owner ? thread->wait.key + thread->wait.kind : 0;
+}
+
 static void observe_stall(Diagnosis *diagnosis, const GPtrArray *stalled) {
     /* The sentence follows a chain from its waiters to its root, so they lead if there are any. */
-    g_autoptr(GPtrArray) waiters = group_largest(stalled, by_wanted_lock);
+    g_autoptr(GPtrArray) waiters = group_largest(stalled, by_edge);
     g_autoptr(GPtrArray) told =
         waiters->len > 0 ? g_ptr_array_ref(waiters) : group_largest(stalled, by_occupation);
     const TrackedThread *oldest = stalled->pdata[0], *first = told->pdata[0];
@@ -188,32 +170,31 @@ static void observe_stall(Diagnosis *diagnosis, const GPtrArray *stalled) {
     Episode *episode =
         observe_in_dump(diagnosis, KIND_STALL, by_finding(first),
                         hash_number(oldest->id, oldest->still.since_ms), oldest->still.since_ms);
-    if (!episode || (!episode_is_finding(episode) && were_just_reported(diagnosis, stalled)))
+    if (!episode || (!episode_is_finding(episode) && !diagnosis->is_short_import &&
+                     were_just_reported(diagnosis, stalled)))
         return;
-    FOR_EACH_THREAD (thread, stalled)
+    FOR_EACH_THREAD (thread, stalled) {
         thread->reported_ms = diagnosis->tracker->clock_ms;
+        thread->stalled_generation = diagnosis->tracker->generation;
+    }
     const Episode *cause = cause_of(first);
     gint64 score =
         stalled->len + (first->chain_end && first->chain_end->owner ? NAMED_OWNER_SCORE : 0);
-    if (episode_wants_report(episode, score))
-        episodes_set_report(diagnosis->episodes, episode,
-                            describe_stall(diagnosis->tracker, stalled, told, cause), score, cause);
+    /* A short import has few facts, and a symptom would only repeat them. */
+    if (episode_wants_report(episode, score) && !(cause && diagnosis->is_short_import))
+        set_report(diagnosis, episode, describe_stall(diagnosis, stalled, told, cause), score,
+                   cause);
     ask_for_owner(diagnosis, episode, first);
 }
 
 void detect_stalls(Diagnosis *diagnosis) {
     g_autoptr(GPtrArray) stalled = g_ptr_array_new();
-    FOR_EACH_THREAD (thread, diagnosis->tracker->threads)
-        note_progress(diagnosis, thread);
-    /* A longer rest leaves no surplus to remember. */
-    if (diagnosis->tracker->clock_ms - diagnosis->swept_ms > diagnosis->stall_after_ms) {
-        state_table_sweep(diagnosis->work_levels);
-        diagnosis->swept_ms = diagnosis->tracker->clock_ms;
-    }
-    FOR_EACH_THREAD (thread, diagnosis->tracker->threads) {
-        if (is_queued(thread))
-            thread->reported_ms = diagnosis->tracker->clock_ms;
-        else if (is_stalled(diagnosis, thread))
+    const Tracker *tracker = diagnosis->tracker;
+    gboolean others_work = diagnosis->is_short_import && is_anyone_working(tracker);
+    FOR_EACH_THREAD (thread, tracker->busy) {
+        if (is_covered(tracker, thread))
+            thread->reported_ms = tracker->clock_ms;
+        else if (is_stalled(diagnosis, thread, others_work))
             g_ptr_array_add(stalled, thread);
     }
     g_autoptr(GPtrArray) reports = group_split(stalled, by_finding);

@@ -55,7 +55,7 @@ static gboolean is_first_of_executor(const TrackedThread *thread) {
 static gboolean is_one_executor_filling(const GPtrArray *threads) {
     guint idle_workers = 0, executors = 0;
     FOR_EACH_THREAD (thread, threads) {
-        idle_workers += thread->info.in_task && thread_activity(thread) == ACTIVITY_IDLE;
+        idle_workers += thread->info.is_worker && thread_activity(thread) == ACTIVITY_IDLE;
         executors += is_first_of_executor(thread);
     }
     return threads->len < LAZY_POOL_THREADS && idle_workers * 2 > threads->len && executors <= 2;

@@ -1,4 +1,5 @@
 #include "diagnose/report/report.h"
+#include "diagnose/threads/blame.h"
 
 enum { MAX_GROUPS = 12, MAX_GROUPS_A_ROLE = 6, MAX_THREADS_A_GROUP = 10, MAX_FRAMES = 200 };
 enum { MAX_NAME_CHARACTERS = 200 };
@@ -7,9 +8,9 @@ Report *report_new(const Tracker *tracker, Severity severity) {
     Report *report = g_new(Report, 1);
     report->severity = severity;
     report->text = g_string_new(NULL);
-    report->evidence = json_pack("{s:o, s:n, s:[], s:{}}", "time_ms",
+    report->evidence = json_pack("{s:o, s:n, s:b, s:[], s:{}}", "time_ms",
                                  tracker->dump ? json_integer(tracker->dump->time_ms) : json_null(),
-                                 "culprit", "groups", "facts");
+                                 "culprit", "probable", FALSE, "groups", "facts");
     return report;
 }
 
@@ -30,8 +31,7 @@ static json_t *thread_json(const TrackedThread *thread) {
                      name_json(thread->name));
 }
 
-static json_t *app_frame_json(const TrackedThread *thread) {
-    int depth = thread->info.app_depth;
+static json_t *frame_json(const TrackedThread *thread, int depth) {
     if (depth < 0)
         return json_null();
     const Frame *frame = thread->sample->stack->frames[depth];
@@ -63,18 +63,29 @@ static json_t *group_json(const char *role, const GPtrArray *group) {
                                            thread_state_name(first->sample->state), "activity",
                                            activity_name(thread_activity(first)), "category",
                                            first->info.classification.category, "waits_for",
-                                           first->wait.lock ? first->wait.lock->class_name : NULL));
-    json_object_set_new(json, "app_frame", app_frame_json(first));
+                                           wait_is_for_lock(&first->wait) && first->wait.lock
+                                               ? first->wait.lock->class_name
+                                               : NULL));
+    json_object_set_new(json, "app_frame", frame_json(first, first->info.app_depth));
     json_object_set_new(json, "stack", stack_json(stack));
     json_object_set_new(json, "truncated",
                         json_boolean(stack && (stack->truncated || stack->depth > MAX_FRAMES)));
     return json;
 }
 
-void report_blame(Report *report, const TrackedThread *culprit) {
+void report_blame_frame(Report *report, const TrackedThread *culprit, int depth) {
     json_t *json = thread_json(culprit);
-    json_object_set_new(json, "app_frame", app_frame_json(culprit));
+    json_object_set_new(json, "app_frame", frame_json(culprit, depth));
     json_object_set_new(report->evidence, "culprit", json);
+}
+
+void report_blame(Report *report, const TrackedThread *culprit) {
+    report_blame_frame(report, culprit,
+                       culprit->info.caller_depth < 0 ? -1 : thread_blame(culprit).depth);
+}
+
+void report_doubt(Report *report) {
+    json_object_set_new(report->evidence, "probable", json_true());
 }
 
 void report_show(Report *report, const char *role, const GPtrArray *group) {

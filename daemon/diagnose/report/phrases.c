@@ -1,10 +1,11 @@
 #include "diagnose/report/report.h"
 #include "diagnose/rules/patterns.h"
+#include "diagnose/threads/blame.h"
 #include "util/text.h"
 
 #include <string.h>
 
-enum { MAX_CHARACTERS = 80, MAX_LINKS = 3 };
+enum { MAX_CHARACTERS = 80 };
 
 static void say_part(Report *report, const char *text, size_t length) {
     g_autofree char *part = g_strndup(text, length);
@@ -71,18 +72,17 @@ void say_who(Report *report, const GPtrArray *group) {
         say(report, " and %u other%s", others, others == 1 ? "" : "s");
 }
 
-/* What follows the package: the last `parts` names. */
-static const char *without_package(const char *name, int parts) {
+const char *without_package(const char *name, int parts) {
     const char *start = name + strlen(name);
     while (start > name && (start[-1] != '.' || --parts > 0))
         start--;
     return start;
 }
 
-void say_site(Report *report, const char *before, const TrackedThread *thread) {
-    const Frame *site = thread_site(thread);
-    if (!site)
+void say_frame(Report *report, const char *before, const TrackedThread *thread, int depth) {
+    if (!thread->sample->stack)
         return;
+    const Frame *site = thread->sample->stack->frames[depth];
     say(report, "%s", before);
     say_name(report, without_package(site->method, 2));
     if (site->file && site->line > 0) {
@@ -92,8 +92,19 @@ void say_site(Report *report, const char *before, const TrackedThread *thread) {
     }
 }
 
-/* "a Redis", "an HTTP": capitals that are spelt out go by the sound of their names. */
-static void say_with_article(Report *report, const char *word) {
+void say_site(Report *report, const char *before, const TrackedThread *thread) {
+    if (!thread->sample->stack)
+        return;
+    Blame blame = thread_blame(thread);
+    say_frame(report, before, thread, blame.depth);
+    if (blame.through >= 0) {
+        say(report, ", through ");
+        say_name(report, without_package(thread_method(thread, blame.through), 2));
+    }
+}
+
+/* Capitals that are spelt out go by the sound of their names. */
+void say_with_article(Report *report, const char *word) {
     gboolean spelt = g_ascii_isupper(word[0]) && word[1] && !g_ascii_islower(word[1]);
     gboolean vowel = word[0] && strchr(spelt ? "AEFHILMNORSX" : "AEIOaeiou", word[0]);
     say(report, vowel ? "an " : "a ");
@@ -142,43 +153,23 @@ static const char *io_word(const TrackedThread *thread) {
 }
 
 static const char *wait_words(const TrackedThread *thread) {
-    static const Wording WORDINGS[] = {
-        {"*Future*.get", "waiting for a future"},
-        {"java.*.ForkJoinTask.get", "waiting for a future"},
-        {"java.*.ForkJoinTask.join", "waiting for a future"},
-        {"java.*Future*.join", "waiting for a future"},
-        {"java.*.CountDownLatch.await", "waiting for a latch"},
-        {"java.*.CyclicBarrier.await", "waiting at a barrier"},
-        {"java.*.Semaphore.*cquire*", "waiting for a semaphore"},
-        {"java.*.concurrent.*ue.put*", "waiting for room in a queue"},
-        {"java.*.concurrent.*ue.take*", "waiting on an empty queue"},
-        {"java.io.FileInputStream.read*", "waiting for input from a pipe or terminal"},
-        {"java.lang.Thread.join", "waiting for another thread to end"},
-        {"java.lang.*Process*.waitFor", "waiting for a process"},
-        {NULL, NULL},
+    static const char *const WORDS[PRIMITIVE_ENTROPY + 1] = {
+        [PRIMITIVE_SEMAPHORE] = "waiting for a semaphore",
+        [PRIMITIVE_FUTURE] = "waiting for a future",
+        [PRIMITIVE_LATCH] = "waiting for a latch",
+        [PRIMITIVE_JOIN] = "waiting for another thread to end",
+        [PRIMITIVE_TAKE] = "waiting on an empty queue",
+        [PRIMITIVE_PUT] = "waiting for room in a queue",
+        [PRIMITIVE_PIPE] = "waiting for input from a pipe or terminal",
+        [PRIMITIVE_PROCESS] = "waiting for a process",
+        [PRIMITIVE_ENTROPY] = "waiting for entropy from /dev/random",
     };
-    const char *otherwise =
-        thread->sample->state == STATE_RUNNABLE ? "waiting in native code" : "waiting";
-    return find_words(thread, WORDINGS, otherwise);
-}
-
-static void say_lock(Report *report, const Lock *lock) {
-    const char *class_name = lock->class_name;
-    if (lock->role == LOCK_CLASS_INIT) {
-        say(report, "the initialisation of ");
-        say_name(report, *class_name ? without_package(class_name, 1) : "a class");
-    } else if (g_str_has_prefix(class_name, "java.lang.Class for ")) {
-        say(report, "the lock of class ");
-        say_name(report, without_package(class_name + strlen("java.lang.Class for "), 1));
-    } else if (!*class_name || *class_name == '[') {
-        say(report, *class_name ? "the lock of an array" : "a lock");
-    } else {
-        g_autofree char *name = g_strdup(without_package(class_name, 1));
-        if (g_str_has_suffix(name, "Sync") && strchr(name, '$'))
-            *strrchr(name, '$') = '\0';
-        say_with_article(report, name);
-        say(report, "%s", g_str_has_suffix(name, "Lock") ? "" : " lock");
-    }
+    if (thread->info.primitive == PRIMITIVE_LATCH &&
+        thread_find_frame(thread, "java.*.CyclicBarrier.await") >= 0)
+        return "waiting at a barrier";
+    return WORDS[thread->info.primitive]
+               ?: thread->sample->state == STATE_RUNNABLE ? "waiting in native code"
+                                                          : "waiting";
 }
 
 void say_connection(Report *report, const TrackedThread *waiter) {
@@ -187,20 +178,22 @@ void say_connection(Report *report, const TrackedThread *waiter) {
         say_name(report, waiter->info.pooled_for);
         say(report, " ");
     }
-    say(report, "connection");
+    say(report, waiter->info.pools_connections ? "connection" : "object");
 }
 
 void say_occupation(Report *report, const TrackedThread *thread) {
     const char *category = thread->info.classification.category;
     const char *peer = category && g_str_has_prefix(category, "JDBC ") ? category + 5 : category;
     Activity activity = thread_activity(thread);
-    if (thread->wait.lock) {
+    if (wait_is_for_lock(&thread->wait)) {
         say(report, "waiting for ");
-        say_lock(report, thread->wait.lock);
-    } else if (g_strcmp0(category, CATEGORY_CONNECTION_POOL) == 0) {
+        say_wanted(report, thread);
+    } else if (thread->wait.kind == WAIT_POOLED) {
         say(report, "waiting for ");
         say_connection(report, thread);
-    } else if (peer || activity == ACTIVITY_NETWORK || activity == ACTIVITY_DISK) {
+    } else if ((peer && thread->info.primitive != PRIMITIVE_ENTROPY &&
+                thread->info.primitive != PRIMITIVE_PUT) ||
+               activity == ACTIVITY_NETWORK || activity == ACTIVITY_DISK) {
         gboolean io = activity == ACTIVITY_NETWORK || activity == ACTIVITY_DISK;
         const char *word = io ? io_word(thread) : "call";
         say(report, "%s", activity == ACTIVITY_RUNNING ? "running in " : "in ");
@@ -234,31 +227,5 @@ void say_occupations(Report *report, const GPtrArray *group) {
         else
             say(report, "%s%u %s ", i > 0 ? ", and " : "", part->len, was_or_were(part->len));
         say_occupation(report, part->pdata[0]);
-    }
-}
-
-void say_wanted_lock(Report *report, const TrackedThread *waiter) {
-    say_lock(report, waiter->wait.lock);
-    if (!waiter->owner) {
-        say_site(report, " in ", waiter);
-        say(report, ", whose owner is unknown");
-        return;
-    }
-    say(report, waiter->wait.kind == WAIT_CLASS ? " by " : " held by ");
-    say_thread(report, waiter->owner);
-}
-
-void say_chain(Report *report, const TrackedThread *waiter) {
-    for (int links = 1; waiter->owner && waiter->owner->wait.lock; links++) {
-        gboolean skips = links >= MAX_LINKS && waiter->chain_end;
-        if (links > MAX_LINKS)
-            return;
-        waiter = skips ? waiter->chain_end : waiter->owner;
-        say(report, skips ? ", which waited in the end for " : ", which waited for ");
-        say_wanted_lock(report, waiter);
-    }
-    if (waiter->owner) {
-        say(report, ", which was ");
-        say_occupation(report, waiter->owner);
     }
 }

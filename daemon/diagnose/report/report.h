@@ -19,6 +19,11 @@ void report_free(Report *report);
 /* Evidence (evidence.c) ----------------------------------------------------------------------- */
 
 void report_blame(Report *report, const TrackedThread *culprit);
+void report_blame_frame(Report *report, const TrackedThread *culprit, int depth);
+
+/* For a report that rests on an inference, or on too few dumps. */
+void report_doubt(Report *report);
+
 void report_show(Report *report, const char *role, const GPtrArray *group);
 void report_show_one(Report *report, const char *role, TrackedThread *thread);
 
@@ -52,7 +57,16 @@ void say_pool(Report *report, const Pool *pool);
 void say_who(Report *report, const GPtrArray *group);
 
 /* "PriceCache.reload (PriceCache.java:88)", after `before`; nothing for a thread without frames */
+void say_frame(Report *report, const char *before, const TrackedThread *thread, int depth);
+
+/* The same for the line to look at, and then ", through Partner.call" if it calls a helper. */
 void say_site(Report *report, const char *before, const TrackedThread *thread);
+
+/* "a Redis", "an HTTP" */
+void say_with_article(Report *report, const char *word);
+
+/* What follows the package: the last `parts` names. */
+const char *without_package(const char *name, int parts);
 
 /* What follows "was": "in a PostgreSQL read called from PriceCache.reload (PriceCache.java:88)" */
 void say_occupation(Report *report, const TrackedThread *thread);
@@ -63,8 +77,13 @@ void say_most_of(Report *report, const GPtrArray *group);
 /* "187 were in ..., and 13 were sleeping in ..." */
 void say_occupations(Report *report, const GPtrArray *group);
 
+/* The edges of the wait graph (waits.c) ------------------------------------------------------- */
+
+/* "a PriceCache lock", "room in a queue" */
+void say_wanted(Report *report, const TrackedThread *waiter);
+
 /* "a PriceCache lock held by refresh-1": what a waiter wants, and who has it */
-void say_wanted_lock(Report *report, const TrackedThread *waiter);
+void say_wait(Report *report, const TrackedThread *waiter);
 
 /* ", which was in ...", or ", which waited for ...": the rest of the waiter's chain */
 void say_chain(Report *report, const TrackedThread *waiter);

@@ -9,7 +9,7 @@
 EMBED(BUILT_IN_RULES, "daemon/diagnose/rules/rules.conf");
 
 /* Raise it when classify.c would classify the same rules differently. */
-enum { CLASSIFIER_VERSION = 3 };
+enum { CLASSIFIER_VERSION = 4 };
 enum { RULES_FILE_BYTES = 1024 * 1024 };
 
 static void add_app_packages(Rules *rules, const ServiceSettings *service) {
@@ -35,13 +35,23 @@ static gboolean add_file(Rules *rules, const char *path, GError **error) {
            rule_file_parse(path, text, length, rules->list, rules->strings, error);
 }
 
+static gboolean is_jdks(const char *pattern) {
+    return !pattern || g_str_has_prefix(pattern, "java.") || g_str_has_prefix(pattern, "jdk.") ||
+           g_str_has_prefix(pattern, "sun.") || g_str_has_prefix(pattern, "com.sun.");
+}
+
+static gboolean is_about_a_librarys_wait(const Rule *rule) {
+    return (rule->section <= SECTION_QUEUE || rule->section == SECTION_RESULT) &&
+           !(is_jdks(rule->method) && is_jdks(rule->within) && is_jdks(rule->from));
+}
+
 Rules *rules_load(const Settings *settings, GError **error) {
     g_autoptr(Rules) rules = g_atomic_rc_box_new0(Rules);
     rules->list = g_array_new(FALSE, FALSE, sizeof(Rule));
     rules->strings = g_string_chunk_new(16384);
     rules->by_method = patterns_new();
-    rules->by_prefix = patterns_new();
     rules->by_pool = patterns_new();
+    rules->primitives = primitives_new();
     rules->frame_cache = g_malloc0_n(FRAME_CACHE_SLOTS, sizeof *rules->frame_cache);
     rules->only_app_packages = settings->defaults.app_packages && *settings->defaults.app_packages;
 
@@ -50,16 +60,22 @@ Rules *rules_load(const Settings *settings, GError **error) {
         add_app_packages(rules, settings->services->pdata[i]);
     if (settings->rules_file && !add_file(rules, settings->rules_file, error))
         return NULL;
+    rules->first_built_in = rules->list->len;
     if (!rule_file_parse("the built-in rules", BUILT_IN_RULES, strlen(BUILT_IN_RULES), rules->list,
                          rules->strings, error))
         return NULL;
 
+    gboolean skips_libraries = FALSE;
     for (guint i = 0; i < rules->list->len; i++) {
         const Rule *rule = rule_at(rules, i);
-        const char *method = rule->method ?: rule->within;
-        patterns_add(method ? rules->by_method : rules->by_pool, method ?: rule->pool, i);
-        if (method && !rule_begins_with_star(rule))
-            patterns_add(rules->by_prefix, method, i);
+        skips_libraries |= rule->section == SECTION_NO_LIBRARY_RULES;
+        if (rule->section == SECTION_NO_LIBRARY_RULES ||
+            (skips_libraries && i >= rules->first_built_in && is_about_a_librarys_wait(rule)))
+            continue;
+        if (rule->method || rule->within)
+            patterns_add(rules->by_method, rule->method ? rule->method : rule->within, i);
+        else
+            patterns_add(rules->by_pool, rule->pool, i);
     }
     return g_steal_pointer(&rules);
 }
@@ -73,8 +89,8 @@ static void release_parts(gpointer data) {
     g_array_unref(rules->list);
     g_string_chunk_free(rules->strings);
     patterns_free(rules->by_method);
-    patterns_free(rules->by_prefix);
     patterns_free(rules->by_pool);
+    patterns_free(rules->primitives);
     g_free(rules->frame_cache);
 }
 

@@ -59,17 +59,26 @@ void patterns_add(Patterns *patterns, const char *pattern, guint value) {
     g_array_append_val(patterns->tails, tail);
 }
 
+static void match_tails(const Patterns *patterns, guint node, const char *text,
+                        void (*found)(guint value, gpointer data), gpointer data) {
+    for (guint next = node_at(patterns, node)->first_tail; next;) {
+        const Tail *tail = &g_array_index(patterns->tails, Tail, next);
+        if (pattern_matches(tail->rest, text))
+            found(tail->value, data);
+        next = tail->next;
+    }
+}
+
+void patterns_find_by_prefix(const Patterns *patterns, const char *text,
+                             void (*found)(guint value, gpointer data), gpointer data) {
+    for (guint at = 0; *text && (at = find_child(patterns, at, *text++));)
+        match_tails(patterns, at, text, found, data);
+}
+
 void patterns_find(const Patterns *patterns, const char *text,
                    void (*found)(guint value, gpointer data), gpointer data) {
-    guint at = 0;
-    do {
-        for (guint next = node_at(patterns, at)->first_tail; next;) {
-            const Tail *tail = &g_array_index(patterns->tails, Tail, next);
-            if (pattern_matches(tail->rest, text))
-                found(tail->value, data);
-            next = tail->next;
-        }
-    } while (*text && (at = find_child(patterns, at, *text++)));
+    match_tails(patterns, 0, text, found, data);
+    patterns_find_by_prefix(patterns, text, found, data);
 }
 
 /* GPatternSpec would give `?` a meaning, and allocates for a pattern that begins with a star. */

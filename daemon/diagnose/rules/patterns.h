@@ -14,4 +14,8 @@ void patterns_add(Patterns *patterns, const char *pattern, guint value);
 void patterns_find(const Patterns *patterns, const char *text,
                    void (*found)(guint value, gpointer data), gpointer data);
 
+/* The same without the patterns that begin with a star, which take most of the time. */
+void patterns_find_by_prefix(const Patterns *patterns, const char *text,
+                             void (*found)(guint value, gpointer data), gpointer data);
+
 gboolean pattern_matches(const char *pattern, const char *text);

@@ -23,11 +23,21 @@ static char *next_word(char **rest) {
 
 static gboolean find_section(const char *word, Rule *heading) {
     static const char *const NAMES[] = {
-        [SECTION_QUEUE] = "queue",       [SECTION_CATEGORY] = "category",
-        [SECTION_DATABASE] = "database", [SECTION_JDK] = "jdk",
-        [SECTION_LIBRARY] = "library",   [SECTION_APPLICATION] = "application",
-        [SECTION_REQUEST] = "request",   [SECTION_TASK] = "task",
-        [SECTION_RESERVED] = "reserved", [SECTION_RESULT] = "result",
+        [SECTION_QUEUE] = "queue",
+        [SECTION_CATEGORY] = "category",
+        [SECTION_DATABASE] = "database",
+        [SECTION_JDK] = "jdk",
+        [SECTION_LIBRARY] = "library",
+        [SECTION_APPLICATION] = "application",
+        [SECTION_REQUEST] = "request",
+        [SECTION_TASK] = "task",
+        [SECTION_RESERVED] = "reserved",
+        [SECTION_RESULT] = "result",
+        [SECTION_PERIODIC] = "periodic",
+        [SECTION_EVENT_LOOP] = "event-loop",
+        [SECTION_CALLBACK] = "callback",
+        [SECTION_LAUNCHER] = "launcher",
+        [SECTION_NO_LIBRARY_RULES] = "no-library-rules",
     };
     for (Section section = 0; section < G_N_ELEMENTS(NAMES); section++) {
         if (g_strcmp0(word, NAMES[section]) == 0) {
@@ -57,7 +67,9 @@ static gboolean read_heading(Reader *reader, char *line, GError **error) {
     if (!needs_name && *name)
         return fail(error, ERROR_REFUSED, "[%s] takes no name", word);
     reader->heading.category = needs_name ? g_string_chunk_insert(reader->strings, name) : NULL;
-    reader->in_section = TRUE;
+    reader->in_section = section != SECTION_NO_LIBRARY_RULES;
+    if (!reader->in_section)
+        g_array_append_val(reader->rules, reader->heading);
     return TRUE;
 }
 

@@ -18,12 +18,18 @@ typedef enum {
     SECTION_TASK,
     SECTION_RESERVED,
     SECTION_RESULT,
+    SECTION_PERIODIC,
+    SECTION_EVENT_LOOP,
+    SECTION_CALLBACK,
+    SECTION_LAUNCHER,
+    /* Its heading is all there is to it. */
+    SECTION_NO_LIBRARY_RULES,
     /* From app-packages; no file has it. */
     SECTION_APP_PACKAGES,
 } Section;
 
 /* Its patterns are NULL where the line has none. Only rules for an activity have more than a
- * method, and every rule has a method, `within` or `pool`. */
+ * method, and every rule has a method, `within` or `pool`, but for [no-library-rules]. */
 typedef struct {
     Section section;
     Activity activity;

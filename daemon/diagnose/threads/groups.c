@@ -1,5 +1,6 @@
 #include "diagnose/threads/groups.h"
 
+#include "diagnose/threads/blame.h"
 #include "util/hash.h"
 
 static int larger_first(gconstpointer a, gconstpointer b) {
@@ -58,15 +59,14 @@ guint64 by_executor(const TrackedThread *thread) {
 }
 
 guint64 by_wanted_lock(const TrackedThread *thread) {
-    const Lock *lock = thread->wait.lock;
-    if (!lock)
-        return 0;
-    guint64 owner = thread->owner ? thread->owner->id : 0;
-    return hash_text(lock->address ? lock->address : owner, lock->class_name);
+    return thread->is_queued ? thread->wait.key + thread->wait.kind : 0;
 }
 
 guint64 by_occupation(const TrackedThread *thread) {
-    const Frame *site = thread_site(thread);
-    guint64 place = hash_number(thread_activity(thread), site ? site->hash : 0);
-    return hash_text(place, thread->info.classification.category);
+    const Stack *stack = thread->sample->stack;
+    guint64 place =
+        stack ? thread_site(thread)->hash + 31 * stack->frames[thread_blame(thread).depth]->hash
+              : 0;
+    return hash_text(hash_number(thread_activity(thread), place),
+                     thread->info.classification.category);
 }

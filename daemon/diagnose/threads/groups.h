@@ -24,3 +24,7 @@ guint64 by_wanted_lock(const TrackedThread *thread);
 
 /* Equal for threads of which a sentence would say the same. */
 guint64 by_occupation(const TrackedThread *thread);
+
+static inline TrackedThread *first_of(const GPtrArray *group) {
+    return group->pdata[0];
+}

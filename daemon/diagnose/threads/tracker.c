@@ -1,67 +1,18 @@
 #include "diagnose/threads/tracker.h"
 
-#include "model/pool.h"
+#include "diagnose/rules/names.h"
+#include "diagnose/rules/patterns.h"
+#include "diagnose/threads/blame.h"
+#include "diagnose/threads/pools.h"
+#include "diagnose/threads/routine.h"
+#include "diagnose/threads/wait_graph.h"
 #include "util/hash.h"
 
 /* HotSpot wakes one of a monitor's waiters now and then, to see whether it is free. */
 enum { MONITOR_POLL_US_PER_MS = 1, MONITOR_POLL_US = 200 };
 
-static void pool_free(gpointer data) {
-    Pool *pool = data;
-    g_free(pool->name);
-    g_free(pool);
-}
-
-static Pool *take_pool(Tracker *tracker, const char *name) {
-    Pool *pool = g_hash_table_lookup(tracker->pools, name);
-    if (!pool) {
-        pool = g_new0(Pool, 1);
-        pool->name = g_strdup(name);
-        pool->hash = hash_text(0, name);
-        g_hash_table_insert(tracker->pools, pool->name, pool);
-    }
-    pool->references++;
-    return pool;
-}
-
-static void release_pool(Tracker *tracker, Pool *pool) {
-    if (--pool->references == 0)
-        g_hash_table_remove(tracker->pools, pool->name);
-}
-
-static void leave_pools(Tracker *tracker, Pool *pool, Pool *executor) {
-    pool->threads--;
-    executor->members--;
-    release_pool(tracker, pool);
-    release_pool(tracker, executor);
-}
-
-/* Where a name has two counters and ends in one, the first tells executors apart. */
-static void narrow_to_executor(GString *pool, const char *name) {
-    const char *first = strchr(pool->str, '*');
-    size_t length = strlen(name);
-    if (!first || strchr(first + 1, '*') != pool->str + pool->len - 1)
-        return;
-    while (length > 0 && g_ascii_isdigit(name[length - 1]))
-        length--;
-    if (name[length])
-        g_string_append_c(g_string_append_len(g_string_truncate(pool, 0), name, length), '*');
-}
-
-static void name_thread(Tracker *tracker, TrackedThread *thread, const char *name) {
-    Pool *old_pool = thread->pool, *old_executor = thread->executor;
-    g_autoptr(GString) folded = g_string_new(NULL);
-    pool_from_thread_name(folded, name);
-    thread->pool = take_pool(tracker, folded->str);
-    thread->pool->threads++;
-    narrow_to_executor(folded, name);
-    thread->executor = take_pool(tracker, folded->str);
-    thread->executor->members++;
-    if (old_pool)
-        leave_pools(tracker, old_pool, old_executor);
-    g_free(thread->name);
-    thread->name = g_strdup(name);
-}
+/* What it costs to wake from a timed wait about once a second, and to wait again. */
+enum { TIMEOUT_US_PER_SECOND = 150 };
 
 static void thread_free(gpointer data) {
     TrackedThread *thread = data;
@@ -83,6 +34,9 @@ Tracker *tracker_new(Rules *rules) {
     tracker->rules = rules_ref(rules);
     tracker->threads = g_ptr_array_new();
     tracker->waiters = g_ptr_array_new();
+    tracker->busy = g_ptr_array_new();
+    tracker->history = history_new();
+    tracker->helpers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     tracker->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, thread_free);
     tracker->pools = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pool_free);
     return tracker;
@@ -91,6 +45,10 @@ Tracker *tracker_new(Rules *rules) {
 void tracker_free(Tracker *tracker) {
     g_ptr_array_unref(tracker->threads);
     g_ptr_array_unref(tracker->waiters);
+    g_ptr_array_unref(tracker->busy);
+    history_free(tracker->history);
+    g_hash_table_unref(tracker->helpers);
+    g_free(tracker->main_package);
     g_hash_table_unref(tracker->by_id);
     g_hash_table_unref(tracker->pools);
     g_clear_pointer(&tracker->dump, dump_unref);
@@ -98,10 +56,43 @@ void tracker_free(Tracker *tracker) {
     g_free(tracker);
 }
 
-static StackInfo inspect(const Tracker *tracker, const TrackedThread *thread) {
-    const Thread *sample = thread->sample;
-    return rules_inspect(tracker->rules, sample->stack, sample->state, sample->kernel,
-                         thread->pool->name);
+static guint find_site(const Tracker *tracker, const Stack *stack, const StackInfo *info) {
+    if (info->app_depth >= 0 || info->library_depth < 0)
+        return MAX(info->app_depth, 0);
+    for (guint depth = info->library_depth; tracker->main_package && depth < stack->depth;
+         depth++) {
+        const char *method = stack->frames[depth]->method;
+        if (span_is(name_of_project(method), tracker->main_package) && !name_is_generated(method))
+            return depth;
+    }
+    return info->library_depth;
+}
+
+static Shape inspect(Tracker *tracker, const TrackedThread *thread) {
+    const Stack *stack = thread->sample->stack;
+    Shape shape = {.info = rules_inspect(tracker->rules, stack, thread->sample->state,
+                                         thread->sample->kernel, thread->pool->name)};
+    if (!stack)
+        return shape;
+    shape.site_depth = find_site(tracker, stack, &shape.info);
+    if (shape.info.entry_depth >= 0)
+        shape.entry = hash_text(0, stack->frames[shape.info.entry_depth]->method);
+    shape.helper = tracker_note_helper(tracker, stack, &shape.info);
+    return shape;
+}
+
+static void take_shape(Tracker *tracker, TrackedThread *thread) {
+    guint64 key = thread->shape_hash + thread->sample->kernel;
+    guint slot = key % TRACKER_CACHE_SLOTS;
+    if (tracker->cache[slot].key != key) {
+        tracker->cache[slot].key = key;
+        tracker->cache[slot].shape = inspect(tracker, thread);
+    }
+    const Shape *shape = &tracker->cache[slot].shape;
+    thread->info = shape->info;
+    thread->site_depth = shape->site_depth;
+    thread->entry = shape->entry;
+    thread->helper = shape->helper;
 }
 
 void tracker_set_rules(Tracker *tracker, Rules *rules) {
@@ -109,7 +100,27 @@ void tracker_set_rules(Tracker *tracker, Rules *rules) {
     tracker->rules = rules_ref(rules);
     memset(tracker->cache, 0, sizeof tracker->cache);
     FOR_EACH_THREAD (thread, tracker->threads)
-        thread->info = inspect(tracker, thread);
+        take_shape(tracker, thread);
+}
+
+void tracker_set_main_class(Tracker *tracker, const char *main_class) {
+    g_free(tracker->main_package);
+    tracker->main_package = rules_main_package(tracker->rules, main_class);
+    memset(tracker->cache, 0, sizeof tracker->cache);
+}
+
+/* A saved dump names its main class only in the main thread's outermost frame. */
+static void find_main_class(Tracker *tracker) {
+    for (guint i = 0; i < tracker->dump->threads->len; i++) {
+        const Thread *thread = dump_thread(tracker->dump, i);
+        if (!thread->stack || !g_str_equal(thread->name, "main"))
+            continue;
+        const char *method = thread->stack->frames[thread->stack->depth - 1]->method;
+        if (g_str_has_suffix(method, ".main")) {
+            g_autofree char *main_class = g_strndup(method, strlen(method) - strlen(".main"));
+            tracker_set_main_class(tracker, main_class);
+        }
+    }
 }
 
 void streak_advance(Streak *streak, const Tracker *tracker, gboolean goes_on) {
@@ -127,9 +138,24 @@ void tracker_interrupt(Tracker *tracker) {
         thread->still = (Streak){0};
 }
 
-static gboolean used_cpu(const Tracker *tracker, const Thread *sample) {
-    gint64 polling_us = MONITOR_POLL_US + MONITOR_POLL_US_PER_MS * tracker->step_ms;
-    return sample->cpu_us > (sample->state == STATE_BLOCKED ? polling_us : 0);
+static gboolean used_cpu(const Tracker *tracker, const TrackedThread *thread) {
+    const StackInfo *info = &thread->info;
+    gboolean is_timed = !thread_waits_for_ever(thread);
+    gint64 allowed_us = 0;
+    if (info->primitive == PRIMITIVE_MONITOR || (is_timed && primitive_is_lock(info->primitive)))
+        allowed_us = MONITOR_POLL_US + MONITOR_POLL_US_PER_MS * tracker->step_ms;
+    else if (is_timed && info->place == PLACE_MID_WORK && info->primitive != PRIMITIVE_SLEEP)
+        allowed_us = TIMEOUT_US_PER_SECOND * tracker->step_ms / 1000;
+    return thread->sample->cpu_us > allowed_us;
+}
+
+int thread_find_frame(const TrackedThread *thread, const char *pattern) {
+    const Stack *stack = thread->sample->stack;
+    for (guint depth = 0; stack && depth < stack->depth; depth++) {
+        if (pattern_matches(pattern, stack->frames[depth]->method))
+            return depth;
+    }
+    return -1;
 }
 
 static void update_thread(Tracker *tracker, TrackedThread *thread, const Thread *sample) {
@@ -138,33 +164,47 @@ static void update_thread(Tracker *tracker, TrackedThread *thread, const Thread 
     thread->sample = sample;
     thread->generation = tracker->generation;
     thread->is_context = tracker->dump->source == SOURCE_VIRTUAL && !sample->is_virtual;
+    tracker->has_carriers |= sample->carried_id != 0;
+    tracker->has_virtual_threads |= sample->is_virtual;
 
     /* The kernel's view is left out of the shape: it flickers while a thread is stuck on a disk. */
-    guint64 shape =
-        hash_number(thread->pool->hash + sample->state, sample->stack ? sample->stack->hash : 0);
-    guint64 key = shape + sample->kernel;
-    guint slot = key % TRACKER_CACHE_SLOTS;
-    if (tracker->cache[slot].shape != key) {
-        tracker->cache[slot].shape = key;
-        tracker->cache[slot].info = inspect(tracker, thread);
+    guint64 earlier = thread->shape_hash;
+    thread->shape_hash = hash_number(thread->pool->hash + sample->state + (sample->carried_id << 4),
+                                     sample->stack ? sample->stack->hash : 0);
+    take_shape(tracker, thread);
+    gboolean has_left = thread->shape_hash != earlier,
+             has_moved = has_left || used_cpu(tracker, thread);
+    if (has_left && earlier) {
+        tracker->departures[earlier % TRACKER_CACHE_SLOTS].shape_hash = earlier;
+        tracker->departures[earlier % TRACKER_CACHE_SLOTS].generation = tracker->generation;
     }
-    thread->info = tracker->cache[slot].info;
-    streak_advance(&thread->still, tracker, shape == thread->shape && !used_cpu(tracker, sample));
-    thread->shape = shape;
+    if (has_moved)
+        routine_end_stay(tracker, thread, has_left);
+    streak_advance(&thread->still, tracker, !has_moved);
+    routine_follow(tracker, thread, has_moved && earlier);
+    count_in_executor(tracker, thread);
 
-    gboolean idle = thread_activity(thread) == ACTIVITY_IDLE;
-    thread->was_idle |= idle;
-    thread->executor->serves_requests |= thread->info.in_request;
-    thread->pool->serves_requests |= thread->info.in_request;
-    thread->wait = idle ? (Wait){.kind = WAIT_WORK} : thread_wait(tracker->dump, sample);
+    thread->wait = (Wait){.kind = thread_is_idle(thread) ? WAIT_WORK : WAIT_NONE};
     thread->owner = thread->chain_end = thread->cycle = NULL;
-    thread->holds_contended_lock = FALSE;
+    thread->is_queued = thread->is_awaited = thread->is_culprit = FALSE;
+    thread->held_depth = -1;
     thread->explained_by = NULL;
-    if (thread->wait.lock)
-        g_ptr_array_add(tracker->waiters, thread);
-    else
-        thread->owner_id = 0;
-    tracker->has_carriers |= sample->carried_id != 0;
+    if (!thread_is_idle(thread) && sample->stack)
+        g_ptr_array_add(tracker->busy, thread);
+}
+
+gboolean tracker_saw_others_leave(const Tracker *tracker, const TrackedThread *thread) {
+    guint slot = thread->shape_hash % TRACKER_CACHE_SLOTS;
+    return tracker->departures[slot].shape_hash == thread->shape_hash &&
+           tracker->generation - tracker->departures[slot].generation + 1 < thread->still.dumps;
+}
+
+gboolean tracker_mark_busy(Tracker *tracker, TrackedThread *thread) {
+    if (thread->info.place != PLACE_OWN_LOOP && thread->info.place != PLACE_HOME)
+        return FALSE;
+    stack_info_learn(&thread->info, LEARNED_WORK);
+    g_ptr_array_add(tracker->busy, thread);
+    return TRUE;
 }
 
 /* The scheduler of virtual threads is an ordinary ForkJoinPool, but it starts these helpers. */
@@ -177,11 +217,14 @@ void tracker_advance(Tracker *tracker, Dump *dump, gint64 step_ms) {
     g_autoptr(Dump) previous = tracker->dump;
     tracker->dump = dump_ref(dump);
     tracker->generation++;
-    tracker->dumps_in_a_row++;
+    tracker->watched_ms = tracker->dumps_in_a_row++ ? tracker->watched_ms + step_ms : 0;
     tracker->step_ms = step_ms;
     tracker->clock_ms += step_ms;
     g_ptr_array_set_size(tracker->threads, 0);
     g_ptr_array_set_size(tracker->waiters, 0);
+    g_ptr_array_set_size(tracker->busy, 0);
+    if (tracker->generation == 1 && !tracker->main_package)
+        find_main_class(tracker);
 
     for (guint i = 0; i < dump->threads->len; i++) {
         const Thread *sample = dump_thread(dump, i);
@@ -197,6 +240,5 @@ void tracker_advance(Tracker *tracker, Dump *dump, gint64 step_ms) {
     }
     if (g_hash_table_size(tracker->by_id) > tracker->threads->len)
         g_hash_table_foreach_remove(tracker->by_id, retire_if_gone, tracker);
-    if (tracker->waiters->len > 0)
-        tracker_link_waiters(tracker);
+    wait_graph_build(tracker);
 }

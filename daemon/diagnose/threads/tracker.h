@@ -1,8 +1,8 @@
-/* The latest dump of a JVM, classified, with what is remembered of each of its threads and pools.
- */
+/* The latest dump of a JVM, classified, with what is remembered of its threads and pools. */
 #pragma once
 
 #include "diagnose/rules.h"
+#include "diagnose/threads/history.h"
 #include "model/wait.h"
 
 typedef struct Episode Episode;
@@ -15,10 +15,12 @@ typedef struct {
     guint threads;            /* that have it as their pool */
     guint members;            /* that have it as their executor */
     gboolean serves_requests; /* one of them was once seen in a request */
+    gboolean had_free_worker;
+    guint64 selecting_entry; /* the entry of one that was seen idle in a selector, or 0 */
 
-    /* Of an executor, in this dump. */
-    guint free_workers, busy_workers, running_workers;
-    Episode *exhaustion;
+    /* Of an executor, in the dump of this generation. */
+    guint generation;
+    guint free_workers, busy_workers, running_workers, result_waiters;
 } Pool;
 
 /* A time for which something has held of a thread, in consecutive dumps. */
@@ -27,62 +29,98 @@ typedef struct {
     guint dumps;
 } Streak;
 
+/* An application method that threads have waited in. */
+typedef struct {
+    guint64 method, first_caller;
+    gboolean is_shared; /* it has had another caller too */
+} Helper;
+
+/* What is the same for all threads of a pool that have one stack and state. */
+typedef struct {
+    StackInfo info;
+    guint site_depth;     /* the application's frame, or else a library's, or else the innermost */
+    guint64 entry;        /* a hash of the entry frame's method, or 0 */
+    const Helper *helper; /* of the site, or NULL */
+} Shape;
+
 typedef struct TrackedThread TrackedThread;
 struct TrackedThread {
     gint64 id;
     char *name;
     Pool *pool, *executor;
     guint generation; /* of the last dump that had it */
-    guint64 shape;    /* a hash of what its classification depends on */
-    StackInfo info;
-    gboolean was_idle; /* in any dump so far */
-    Streak still;      /* the same stack, and no CPU */
-    gint64 owner_id;   /* of `owner`, for the next dump */
-    gint64
-        reported_ms; /* on the tracker's clock, when it was last in a deadlock, convoy or stall */
+    guint64 shape_hash;
+    Streak still; /* the same stack, and no CPU */
+    ThreadHistory history;
+    gint64 owner_id;    /* the holder of its lock as a dump last showed it */
+    gint64 reported_ms; /* on the tracker's clock, when it was last part of a finding */
+    guint stalled_generation;
 
     /* Of this dump alone. */
     const Thread *sample;
-    gboolean is_context; /* in a dump of virtual threads, one that ordinary dumps classify */
+    StackInfo info; /* with what history and the other threads add */
+    guint site_depth;
+    guint64 entry;
+    const Helper *helper;
+    gboolean is_context; /* in a dump of virtual threads, one that ordinary dumps cover */
+    Episode *explained_by;
+    guint64 loop;        /* of a running thread: a hash of the method that it loops in, or 0 */
+    gboolean is_culprit; /* that episode blames it, so it is no symptom */
+
+    /* Its part of the wait graph. */
     Wait wait;
-    TrackedThread *owner; /* the target of that wait, or NULL */
-    TrackedThread
-        *chain_end; /* the last waiter of its chain of owners; NULL if that leads to a cycle */
-    TrackedThread *cycle; /* or else one fixed member of that cycle */
-    gboolean holds_contended_lock;
-    Episode *explained_by; /* the episode that says why it does not make progress */
+    TrackedThread *owner;     /* the target of that wait, or NULL */
+    gboolean is_queued;       /* others can wait for the same thing: a lock, a permit, a loader */
+    TrackedThread *chain_end; /* the last waiter of its chain; NULL if that leads to a cycle */
+    TrackedThread *cycle;     /* or else one fixed member of that cycle */
+    gboolean is_awaited;      /* another thread cannot go on until this one does */
+    int held_depth;           /* the frame that took what the other wants, or -1 */
 };
 
-enum { TRACKER_CACHE_SLOTS = 1024 };
+enum { TRACKER_CACHE_SLOTS = 512 };
 
 typedef struct {
     Rules *rules;
+    History *history;
+    char *main_package;   /* inferred to be the application's; NULL if unknown */
     Dump *dump;           /* NULL before the first */
     guint generation;     /* counts dumps */
     guint dumps_in_a_row; /* since it was last interrupted */
+    gint64 watched_ms;    /* from the first of those to the last */
     gint64 step_ms;       /* how long the JVM could run since the previous dump */
     gint64 clock_ms;      /* the sum of those steps, which no change of the wall clock disturbs */
     GPtrArray *threads;   /* in the dump's order */
-    GPtrArray *waiters;   /* those that want a lock */
+    GPtrArray *busy;      /* those that have frames and are not idle */
+    GPtrArray *waiters;   /* those that are queued, or whose wait leads to another thread */
     GHashTable *by_id;    /* owns the threads */
     GHashTable *pools;    /* by name */
-    gboolean has_carriers;
+    GHashTable *helpers;
+    gboolean has_carriers, has_virtual_threads; /* in any dump so far */
     struct {
-        guint64 shape;
-        StackInfo info;
+        guint64 key;
+        Shape shape;
     } cache[TRACKER_CACHE_SLOTS];
+    struct {
+        guint64 shape_hash;
+        guint generation;
+    } departures[TRACKER_CACHE_SLOTS]; /* when a thread last left each shape */
 } Tracker;
 
 Tracker *tracker_new(Rules *rules);
 void tracker_free(Tracker *tracker);
 void tracker_set_rules(Tracker *tracker, Rules *rules);
+void tracker_set_main_class(Tracker *tracker, const char *main_class);
 void tracker_advance(Tracker *tracker, Dump *dump, gint64 step_ms);
 
 /* Ends every streak, for when the JVM goes unwatched. */
 void tracker_interrupt(Tracker *tracker);
 
-/* Sets the owner, chain_end and cycle of each waiter. */
-void tracker_link_waiters(Tracker *tracker);
+/* For a thread that only looks idle. Says whether it did. */
+gboolean tracker_mark_busy(Tracker *tracker, TrackedThread *thread);
+
+/* Whether another thread has left the same stack while this one stayed. Without CPU times, that is
+ * the only sign that threads pass through it. */
+gboolean tracker_saw_others_leave(const Tracker *tracker, const TrackedThread *thread);
 
 /* Adds this dump to the streak, or begins a new one with it. */
 void streak_advance(Streak *streak, const Tracker *tracker, gboolean goes_on);
@@ -91,28 +129,37 @@ static inline Activity thread_activity(const TrackedThread *thread) {
     return thread->info.classification.activity;
 }
 
-static inline gboolean thread_wants_connection(const TrackedThread *thread) {
-    return thread_activity(thread) != ACTIVITY_RUNNING &&
-           g_strcmp0(thread->info.classification.category, CATEGORY_CONNECTION_POOL) == 0;
+static inline gboolean thread_is_idle(const TrackedThread *thread) {
+    return thread_activity(thread) == ACTIVITY_IDLE;
 }
 
 static inline gboolean thread_is_main(const TrackedThread *thread) {
     return g_str_equal(thread->name, "main");
 }
 
-/* The frame to blame: the application's, or else a library's, or else the innermost. */
-static inline guint thread_site_depth(const TrackedThread *thread) {
-    const StackInfo *info = &thread->info;
-    return info->app_depth >= 0 ? info->app_depth : MAX(info->caller_depth, 0);
+/* Whether its wait has no timeout, as far as the dump says. */
+static inline gboolean thread_waits_for_ever(const TrackedThread *thread) {
+    return thread->sample->state != STATE_TIMED_WAITING;
 }
+
+/* Whether it counts towards the size of its executor. */
+gboolean thread_is_worker(const TrackedThread *thread);
+
+/* The thread must have frames. */
+static inline const char *thread_method(const TrackedThread *thread, int depth) {
+    return thread->sample->stack->frames[MAX(depth, 0)]->method;
+}
+
+/* The depth of its innermost frame whose method matches, or -1. */
+int thread_find_frame(const TrackedThread *thread, const char *pattern);
 
 /* NULL for a thread without frames. */
 static inline const Frame *thread_site(const TrackedThread *thread) {
     const Stack *stack = thread->sample->stack;
-    return stack ? stack->frames[thread_site_depth(thread)] : NULL;
+    return stack ? stack->frames[thread->site_depth] : NULL;
 }
 
-/* Declares `thread`, and runs over a GPtrArray of threads. */
+/* Declares `thread`, and runs over a GPtrArray of threads, which must not grow meanwhile. */
 #define FOR_EACH_THREAD(thread, array)                                                             \
     for (TrackedThread * thread, **thread##_next = (TrackedThread **)(array)->pdata;               \
          (guint)(thread##_next - (TrackedThread **)(array)->pdata) < (array)->len &&               \

@@ -19,7 +19,7 @@ TEST(episodes, one_cause_is_one_finding) {
     }
     diagnosis_finish(scenario->diagnosis);
     g_assert_cmpstr(scenario->log->str, ==,
-                    "+lock_convoy ~pool_exhausted ~stall -lock_convoy -pool_exhausted -stall");
+                    "+lock_convoy ~pool_exhausted -lock_convoy -pool_exhausted");
 }
 
 static void stage_last_waiter(Scenario *scenario, gboolean has_drained) {
@@ -109,7 +109,7 @@ TEST(episodes, a_stall_that_outlives_its_cause_is_a_finding_of_its_own) {
 
 TEST(episodes, a_full_pool_that_outlives_its_cause_alerts) {
     g_autofree char *log = after_draining(stage_next_obstacle, 60);
-    g_assert_cmpstr(log, ==, "-lock_convoy -stall -pool_exhausted +pool_exhausted ~stall");
+    g_assert_cmpstr(log, ==, "-lock_convoy -pool_exhausted +pool_exhausted ~stall");
 }
 
 TEST(episodes, a_thread_still_stuck_minutes_after_an_incident_is_stalled) {

@@ -9,11 +9,11 @@ TEST(locks, a_chain_leads_to_its_root) {
         add_waiter(scenario, "web-%u", "java.lang.Object", 2);
     send_dump(scenario, SECOND_MS);
     diagnosis_finish(scenario->diagnosis);
-    assert_summary(
-        scenario, "lock_convoy",
-        "All 5 web threads waited for an Object lock held by middle, which waited for the "
-        "lock of class Mail held by root\\n\\u001b[2J, which was sleeping in Mail.send "
-        "(A.java:88).");
+    assert_summary(scenario, "lock_convoy",
+                   "All 5 web threads waited for an Object lock held by middle, which waited in "
+                   "PriceCache.get (A.java:88) for the lock of class Mail held by "
+                   "root\\n\\u001b[2J, which was "
+                   "sleeping in Mail.send (A.java:88). One dump cannot show how long this lasted.");
 }
 
 /* Each thread waits for a random one, or for none. A walk of the graph from each counts cycles. */

@@ -1,22 +1,30 @@
 #include "scenario.h"
 
-TEST(pools, a_pool_that_waits_for_another_is_one_finding) {
-    g_autoptr(Scenario) scenario = scenario_new();
+static Scenario *stage_two_full_pools(const char *partner_stack) {
+    Scenario *scenario = scenario_new();
     for (int second = 0; second < 20; second++) {
         for (int i = 0; i < 6; i++)
-            add_thread(scenario, "partner-%u", STATE_RUNNABLE,
-                       SOCKET_READ "shop.Partner.call" IN_TASK);
+            add_thread(scenario, "partner-%u", STATE_RUNNABLE, partner_stack);
         for (int i = 0; i < 4; i++)
             add_thread(scenario, "web-%u", STATE_WAITING,
                        AWAIT_FUTURE "shop.Cart.price" IN_REQUEST);
         send_dump(scenario, SECOND_MS);
     }
+    return scenario;
+}
+
+TEST(pools, a_pool_that_waits_for_another_is_its_symptom) {
+    g_autoptr(Scenario) scenario = stage_two_full_pools(SOCKET_READ "shop.Partner.quote" IN_FUTURE);
     g_assert_cmpstr(scenario->log->str, ==, "+pool_exhausted ~pool_exhausted");
-    assert_summary(
-        scenario, "pool_exhausted",
-        "All 4 web workers were busy: all were waiting for a future in Cart.price (A.java:88). "
-        "Meanwhile all 6 partner threads were in a network read called from Partner.call "
-        "(A.java:88).");
+    assert_summary(scenario, "pool_exhausted",
+                   "All 6 partner workers were busy: all were in a network read called from "
+                   "Partner.quote (A.java:88).");
+}
+
+/* These tasks complete no FutureTask. */
+TEST(pools, pools_that_are_only_stuck_together_are_not_related) {
+    g_autoptr(Scenario) scenario = stage_two_full_pools(SOCKET_READ "shop.Partner.quote" IN_TASK);
+    g_assert_cmpstr(scenario->log->str, ==, "+pool_exhausted +pool_exhausted");
 }
 
 TEST(pools, a_clients_pool_is_not_taken_for_a_databases) {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define START_MS (1000 * DAY_MS)
+#define IN_FUTURE " java.util.concurrent.FutureTask.run" IN_TASK
 #define AWAIT_FUTURE PARK "java.util.concurrent.FutureTask.get "
 
 typedef struct {

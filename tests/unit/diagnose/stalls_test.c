@@ -64,7 +64,7 @@ TEST(stalls, only_steady_work_excuses_a_wait_for_a_result) {
 }
 
 TEST(stalls, a_latch_may_be_a_stop_signal) {
-    const char *latch = AWAIT_LATCH "shop.Shop.serve shop.Shop.start";
+    const char *latch = AWAIT_LATCH "shop.Shop.settle shop.Shop.start";
     g_assert_false(stalls("main", STATE_WAITING, latch, 0));
     g_assert_false(stalls("ticker", STATE_TIMED_WAITING, latch, 0));
     g_assert_true(stalls("billing", STATE_WAITING, latch, 0));

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, fleet, footprint, history, jfr, overhead, throughput
+from bench import accuracy, fleet, footprint, heap, history, jfr, overhead, throughput
 from bench.lab import Lab
 
 PARTS = {
@@ -21,6 +21,9 @@ PARTS = {
     "import": history.large_import,
     "clickhouse": fleet.clickhouse,
     "jfr": jfr.reading,
+    "heap": heap.small_objects,
+    "heap-tomcat": heap.tomcat,
+    "heap-scaling": heap.scaling,
     "accuracy": accuracy.shares,
 }
 

@@ -90,11 +90,11 @@ class Tomcat:
         with direct.open(self.url + path, timeout=60) as response:
             return response.read().decode()
 
-    def load(self, seconds=600, connections=CONNECTIONS):
+    def load(self, seconds=600, connections=CONNECTIONS, path="/orders"):
         """Starts wrk, whose Process prints throughput and latency when it ends."""
         options = ["--threads", 1, "--connections", connections, "--duration", f"{seconds}s"]
         wrk = [need_program("wrk"), *options, "--timeout", "120s", "--latency"]
-        return self.spawn([*wrk, f"{self.url}/orders"])
+        return self.spawn([*wrk, self.url + path])
 
     def hold_price_lock(self, seconds):
         """The incident: refresh-1 keeps the lock that every request needs, in PriceCache.reload."""

@@ -94,18 +94,19 @@ libjstrata_a_SOURCES += \
 	daemon/store/copy/whole_copy.c daemon/store/format/db.c daemon/store/format/file.c \
 	daemon/store/format/fold.c daemon/store/format/json_rows.c daemon/store/format/packed.c \
 	daemon/store/read/captures.c daemon/store/read/dictionary.c daemon/store/read/dumps.c \
-	daemon/store/read/events.c daemon/store/read/findings.c daemon/store/read/histograms.c \
-	daemon/store/read/jvms.c daemon/store/read/outbox.c daemon/store/read/pauses.c \
-	daemon/store/read/rollups.c daemon/store/read/runs.c daemon/store/read/scan.c \
-	daemon/store/read/selection.c daemon/store/read/shape_totals.c daemon/store/read/stacks.c \
-	daemon/store/read/ticks.c daemon/store/read/watermark.c daemon/store/recovery/backup.c \
-	daemon/store/recovery/check.c daemon/store/recovery/rebuild.c \
-	daemon/store/recovery/replace.c daemon/store/retention/eviction.c \
-	daemon/store/retention/expiry.c daemon/store/retention/fold_segment.c \
-	daemon/store/retention/garbage.c daemon/store/retention/losses.c \
-	daemon/store/retention/payer.c daemon/store/retention/retention.c \
-	daemon/store/retention/steady_clock.c daemon/store/retention/usage.c \
-	daemon/store/write/captures.c daemon/store/write/events.c daemon/store/write/histograms.c \
+	daemon/store/read/events.c daemon/store/read/findings.c daemon/store/read/heap_summaries.c \
+	daemon/store/read/histograms.c daemon/store/read/jvms.c daemon/store/read/outbox.c \
+	daemon/store/read/pauses.c daemon/store/read/rollups.c daemon/store/read/runs.c \
+	daemon/store/read/scan.c daemon/store/read/selection.c daemon/store/read/shape_totals.c \
+	daemon/store/read/stacks.c daemon/store/read/ticks.c daemon/store/read/watermark.c \
+	daemon/store/recovery/backup.c daemon/store/recovery/check.c \
+	daemon/store/recovery/rebuild.c daemon/store/recovery/replace.c \
+	daemon/store/retention/eviction.c daemon/store/retention/expiry.c \
+	daemon/store/retention/fold_segment.c daemon/store/retention/garbage.c \
+	daemon/store/retention/losses.c daemon/store/retention/payer.c \
+	daemon/store/retention/retention.c daemon/store/retention/steady_clock.c \
+	daemon/store/retention/usage.c daemon/store/write/captures.c daemon/store/write/events.c \
+	daemon/store/write/heap_summaries.c daemon/store/write/histograms.c \
 	daemon/store/write/imports.c daemon/store/write/jvms.c daemon/store/write/lock_runs.c \
 	daemon/store/write/operations.c daemon/store/write/outbox.c daemon/store/write/pauses.c \
 	daemon/store/write/pending_row.c daemon/store/write/recorder.c \
@@ -178,10 +179,10 @@ libjstrata_a_SOURCES += \
 	daemon/sample/sources/virtual_threads.c daemon/sample/status.c daemon/sample/ticks.c
 
 libjstrata_a_SOURCES += \
-	daemon/control/control.c daemon/control/dispatch.c daemon/control/import.c \
-	daemon/control/jvm_owner.c daemon/control/marks.c daemon/control/notice.c \
-	daemon/control/operation_results.c daemon/control/pause.c daemon/control/protocol.c \
-	daemon/control/server.c daemon/control/status.c
+	daemon/control/control.c daemon/control/dispatch.c daemon/control/heap_summary.c \
+	daemon/control/import.c daemon/control/jvm_owner.c daemon/control/marks.c \
+	daemon/control/notice.c daemon/control/operation_results.c daemon/control/pause.c \
+	daemon/control/protocol.c daemon/control/server.c daemon/control/status.c
 
 libjstrata_a_SOURCES += \
 	daemon/http/access.c daemon/http/address.c daemon/http/assets.c daemon/http/downloads.c \

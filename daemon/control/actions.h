@@ -18,6 +18,7 @@ enum { WITHOUT_RULES, WITH_RULES };
     X(pause, FOR_OWNER, WITHOUT_RULES)                                                             \
     X(resume, FOR_OWNER, WITHOUT_RULES)                                                            \
     X(import, FOR_OWNER, WITH_RULES)                                                               \
+    X(add_heap_summary, FOR_OWNER, WITHOUT_RULES)                                                  \
     X(add_histogram, FOR_JVM_OWNER, WITHOUT_RULES)                                                 \
     X(add_capture, FOR_JVM_OWNER, WITH_RULES)                                                      \
     X(add_event, FOR_JVM_OWNER, WITHOUT_RULES)

@@ -57,6 +57,8 @@ def add_one_of_everything(store, time_ms):
             INSERT INTO event(time_ms, kind, text) VALUES ({time_ms}, 'mark', 'deploy');
             INSERT INTO histogram VALUES (1, 1, {time_ms}, 1), (2, 1, {time_ms + 1}, 1);
             INSERT INTO histogram_row VALUES (1, 1, 1, 16), (2, 1, 3, 48);
+            INSERT INTO heap_summary VALUES (1, 1, {time_ms}, 3, 48, 0, 0, '{{}}');
+            INSERT INTO heap_suspect VALUES (1, 1, 'object', 'Cart', NULL, 16, 'A Cart.', '[]');
             INSERT INTO capture VALUES (1, 1, {time_ms}, {time_ms + 1}, 0, NULL);
             INSERT INTO capture_row(capture_id, kind, time_ms, sequence, stack_id, detail_id, value)
               VALUES (1, 3, {time_ms}, 0, 1, 1, 2000000);

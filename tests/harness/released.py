@@ -57,6 +57,8 @@ def fill(store, folder):
         store.run("capture", shop.pid, "--duration", "1s")
         store.run("mark", "deploy 1.42")
         store.run("import", "--service", "saved", FIXTURES / "dumps/hotspot.txt")
+        heap_dump = FIXTURES / "hprof/sample.hprof"
+        jstrata("heap", "analyze", heap_dump, "--service", "saved", "--db", store.path)
         daemon.stop()
     finally:
         daemon.kill()

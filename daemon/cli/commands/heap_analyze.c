@@ -8,9 +8,11 @@
 #include "cli/options.h"
 #include "cli/output/heap_report.h"
 #include "cli/output/progress.h"
+#include "control/heap_summary.h"
 #include "heap/report/browse.h"
 #include "heap/report/growth.h"
 #include "heap/report/report.h"
+#include "store/read/heap_summaries.h"
 #include "util/error.h"
 #include "util/privileges.h"
 #include "util/units.h"
@@ -18,7 +20,8 @@
 enum { USUAL_LIMIT = 10 };
 
 typedef struct {
-    char *baseline, *object, *class, *max_memory, *format_flag;
+    char *baseline, *object, *class, *max_memory, *format_flag, *service, *db;
+    char *store_path; /* NULL unless the summary is to be stored */
     int limit;
     TableFormat format;
     HeapOptions options;
@@ -31,6 +34,9 @@ static void analysis_clear(Analysis *analysis) {
     g_free(analysis->class);
     g_free(analysis->max_memory);
     g_free(analysis->format_flag);
+    g_free(analysis->service);
+    g_free(analysis->db);
+    g_free(analysis->store_path);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Analysis, analysis_clear)
@@ -57,6 +63,9 @@ static gboolean read_flags(Analysis *analysis, int *argc, char ***argv, GError *
         OPTION_TEXT("max-memory", &analysis->max_memory, "SIZE",
                     "Use no more than this, and the disk for the rest"),
         {"limit", 0, 0, G_OPTION_ARG_INT, &analysis->limit, "The most rows in each table", "N"},
+        OPTION_TEXT("service", &analysis->service, "NAME",
+                    "Also store a summary, for this service"),
+        OPTION_DB(&analysis->db),
         OPTION_FORMAT(&analysis->format_flag),
         {0}};
     Usage usage = {"FILE",
@@ -74,6 +83,11 @@ static gboolean read_flags(Analysis *analysis, int *argc, char ***argv, GError *
     int questions = !!analysis->baseline + !!analysis->object + !!analysis->class;
     if (questions > 1)
         return fail(error, ERROR_USAGE, "give only one of --baseline, --object and --class");
+    if (analysis->service ? !*analysis->service : analysis->db != NULL)
+        return fail(error, ERROR_USAGE, "to store a summary, give --service NAME");
+    if (analysis->service && analysis->options.shows_contents)
+        return fail(error, ERROR_USAGE,
+                    "contents are never stored, so give either --service or --show-contents");
     if (questions && analysis->format == TABLE_CSV)
         return fail(error, ERROR_USAGE, "CSV has only the table of classes; use --format json");
     return analysis->limit >= 0 || fail(error, ERROR_USAGE, "--limit cannot be negative");
@@ -129,6 +143,19 @@ static void print_report(const Analysis *analysis, Heap *heap, const json_t *bas
         heap_report_print(report);
 }
 
+/* Unless there is a baseline already, the service's previous summary becomes that. */
+static gboolean store_summary(const Analysis *analysis, Heap *heap, json_t **baseline,
+                              GError **error) {
+    g_autoptr(json_t) summary = heap_summary(heap);
+    if (!heap_summary_add(analysis->store_path, analysis->service, summary, error))
+        return FALSE;
+    g_autoptr(Db) db = db_open_reader(analysis->store_path, error);
+    if (db && !*baseline)
+        *baseline = heap_summary_read(
+            db, heap_summary_before(db, analysis->service, heap->dump.file.time_ms));
+    return db && db_ok(db, error);
+}
+
 gboolean command_heap_analyze(int argc, char **argv, GError **error) {
     g_auto(Analysis) analysis = {
         .options = {.on_progress = show_progress, .on_failure = exit_with, .data = &analysis}};
@@ -140,7 +167,8 @@ gboolean command_heap_analyze(int argc, char **argv, GError **error) {
     g_autoptr(TemporaryFile) for_paging = temporary_file_new(temporary_folder_on_disk());
     analysis.options.for_unpacking = for_unpacking;
     analysis.options.for_paging = for_paging;
-    if (!privileges_drop((RunAs){0}, error))
+    analysis.store_path = analysis.service ? options_any_store(analysis.db) : NULL;
+    if (!privileges_drop((RunAs){.store_path = analysis.store_path}, error))
         return FALSE;
 
     g_autoptr(json_t) baseline = NULL;
@@ -153,8 +181,10 @@ gboolean command_heap_analyze(int argc, char **argv, GError **error) {
     g_autoptr(Heap) heap = analyze(&analysis, argv[1], fd, error);
     if (!heap)
         return FALSE;
+    /* The analysis took long, so its result is printed even if it cannot be stored. */
+    gboolean is_stored = !analysis.service || store_summary(&analysis, heap, &baseline, error);
     if (analysis.object || analysis.class)
-        return print_answer(&analysis, heap, error);
+        return print_answer(&analysis, heap, is_stored ? error : NULL) && is_stored;
     print_report(&analysis, heap, baseline);
-    return TRUE;
+    return is_stored;
 }

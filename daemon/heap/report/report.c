@@ -6,7 +6,7 @@
 #include "heap/report/retainers.h"
 #include "heap/report/waste.h"
 
-enum { TREE_DEPTH = 6, TREE_PARTS = 100, MOST_WASTE_ROWS = 20 };
+enum { TREE_DEPTH = 6, TREE_PARTS = 100, MOST_WASTE_ROWS = 20, SUMMARY_ROWS = 100 };
 
 typedef struct {
     const char *name;
@@ -101,4 +101,9 @@ json_t *heap_report(Heap *heap, guint limit) {
     json_object_set_new(report, "waste", waste_report(heap, MIN(limit, MOST_WASTE_ROWS)));
     json_object_set_new(report, "retainers", retainers_tree(heap));
     return report;
+}
+
+json_t *heap_summary(Heap *heap) {
+    g_assert(!heap->options.shows_contents);
+    return heap_report(heap, SUMMARY_ROWS);
 }

@@ -28,6 +28,8 @@ static const struct {
     {"finding", "jvm_id IN " CHOSEN " AND started_ms < ?3 AND coalesce(ended_ms, seen_ms) >= ?2"},
     {"histogram", IN_RANGE},
     {"histogram_row", "histogram_id IN (SELECT id FROM histogram WHERE " IN_RANGE ")"},
+    {"heap_summary", IN_RANGE},
+    {"heap_suspect", "summary_id IN (SELECT id FROM heap_summary WHERE " IN_RANGE ")"},
     {"capture", CAPTURED},
     {"capture_row", "capture_id IN (SELECT id FROM capture WHERE " CAPTURED
                     ") AND time_ms >= ?2 AND time_ms < ?3"},

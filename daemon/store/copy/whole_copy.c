@@ -99,6 +99,8 @@ static const Part PARTS[] = {
     {"pause", "service", "pauses", TRUE, NULL, NULL},
     {"event", "id", "events and marks", TRUE, NULL, NULL},
     {"finding", "id", "findings", TRUE, NULL, NULL},
+    {"heap_summary", "id", "summaries of heap dumps", TRUE, NULL, NULL},
+    {"heap_suspect", "summary_id", "suspects of heap dumps", TRUE, NULL, NULL},
     {"label", "id", "names of pools and classes", FALSE, NULL, NULL},
     {"thread", "id", "names of threads", FALSE, NULL, NULL},
     {"segment", "id", "dumps", FALSE, NULL, NULL},

@@ -183,6 +183,16 @@ CREATE INDEX histogram_by_time ON histogram(jvm_id, time_ms);
 CREATE TABLE histogram_row(histogram_id INT, class_id INT, instances INT NOT NULL,
   bytes INT NOT NULL, PRIMARY KEY(histogram_id, class_id)) WITHOUT ROWID;
 
+-- What the analysis of a heap dump found. `report` is JSON, and has no string of the heap but the
+-- names of threads. Its suspects are repeated as rows, since SQLite 3.40 trusts no json_extract()
+-- in a view.
+CREATE TABLE heap_summary(id INTEGER PRIMARY KEY AUTOINCREMENT, jvm_id INT NOT NULL,
+  time_ms INT NOT NULL, objects INT NOT NULL, bytes INT NOT NULL, unreachable_bytes INT NOT NULL,
+  truncated INT NOT NULL, report TEXT NOT NULL, UNIQUE(jvm_id, time_ms));
+CREATE TABLE heap_suspect(summary_id INT, rank INT, kind TEXT NOT NULL, class TEXT NOT NULL,
+  field TEXT, retained_bytes INT NOT NULL, summary TEXT NOT NULL, path TEXT NOT NULL,
+  PRIMARY KEY(summary_id, rank)) WITHOUT ROWID;
+
 -- One chunk of a recording. `notes` is JSON, and `digest` keeps a chunk from being stored twice.
 CREATE TABLE capture(id INTEGER PRIMARY KEY AUTOINCREMENT, jvm_id INT NOT NULL,
   from_ms INT NOT NULL, to_ms INT NOT NULL, digest INT NOT NULL UNIQUE, notes TEXT);
@@ -354,6 +364,19 @@ SELECT h.jvm_id, j.service, h.time_ms,
   strftime('%Y-%m-%d %H:%M:%f', h.time_ms / 1000.0, 'unixepoch') AS time_utc,
   (SELECT text FROM label WHERE id = r.class_id) AS class, r.instances, r.bytes, h.live
 FROM jvm j JOIN histogram h ON h.jvm_id = j.id CROSS JOIN histogram_row r ON r.histogram_id = h.id;
+
+CREATE VIEW heap_summaries AS
+SELECT h.id AS summary_id, h.jvm_id, j.service, h.time_ms,
+  strftime('%Y-%m-%d %H:%M:%f', h.time_ms / 1000.0, 'unixepoch') AS time_utc,
+  h.objects, h.bytes, h.unreachable_bytes, h.truncated, h.report
+FROM jvm j JOIN heap_summary h ON h.jvm_id = j.id;
+
+CREATE VIEW heap_suspects AS
+SELECT s.summary_id, h.jvm_id, j.service, h.time_ms,
+  strftime('%Y-%m-%d %H:%M:%f', h.time_ms / 1000.0, 'unixepoch') AS time_utc,
+  s.rank, s.kind, s.class, s.field, s.retained_bytes, 1.0 * s.retained_bytes / h.bytes AS share,
+  s.summary, s.path
+FROM jvm j JOIN heap_summary h ON h.jvm_id = j.id CROSS JOIN heap_suspect s ON s.summary_id = h.id;
 
 CREATE VIEW capture_events AS
 SELECT c.jvm_id, j.service, r.time_ms,

@@ -89,6 +89,13 @@ JvmHistory jvm_whole_history(Db *db, gint64 jvm_id) {
     g_autoptr(Rows) rows = db_query(db, INSPECTED, SQL_INT(jvm_id));
     if (db_next(db, rows))
         widen(&history, rows, 0);
+    if (db_format(db) == 1)
+        return history;
+    g_autoptr(Rows) summaries =
+        db_query(db, "SELECT min(time_ms), max(time_ms) + 1 FROM heap_summary WHERE jvm_id = ?",
+                 SQL_INT(jvm_id));
+    if (db_next(db, summaries))
+        widen(&history, summaries, 0);
     return history;
 }
 

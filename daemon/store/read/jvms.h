@@ -30,7 +30,8 @@ typedef struct {
 /* To the hour, where only rollups remain. */
 JvmHistory jvm_history(Db *db, gint64 jvm_id);
 
-/* The same, widened to its histograms and captures, which may be all that it has. */
+/* The same, widened to its histograms, heap summaries and captures, which may be all that it has.
+ */
 JvmHistory jvm_whole_history(Db *db, gint64 jvm_id);
 
 /* Of gint64: those of the JVMs that have anything on record in [from, to). Unref it. */

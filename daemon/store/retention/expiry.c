@@ -138,6 +138,7 @@ gint64 expiry_oldest_history(Db *db, gint64 jvm_id) {
     return db_int(db,
                   "SELECT min(ms) FROM (SELECT ?2 AS ms"
                   " UNION ALL SELECT min(coalesce(ended_ms, time_ms)) FROM event WHERE jvm_id = ?1"
+                  " UNION ALL SELECT min(time_ms) FROM heap_summary WHERE jvm_id = ?1"
                   " UNION ALL SELECT min(seen_ms) FROM finding WHERE jvm_id = ?1)",
                   SQL_INT(jvm_id), SQL_INT(expiry_oldest_rollups(db, jvm_id)));
 }
@@ -149,6 +150,9 @@ void expire_history(Store *store, gint64 jvm_id, gint64 until_ms) {
     db_int_values(db, "DELETE FROM event WHERE jvm_id = ? AND coalesce(ended_ms, time_ms) < ?",
                   before);
     db_int_values(db, "DELETE FROM finding WHERE jvm_id = ? AND seen_ms < ?", before);
+    g_autoptr(Rows) summaries = db_query_values(
+        db, "DELETE FROM heap_summary WHERE jvm_id = ? AND time_ms < ? RETURNING id", before);
+    delete_contents(db, summaries, "DELETE FROM heap_suspect WHERE summary_id = ?");
 
     if (expiry_oldest_history(db, jvm_id) != G_MAXINT64 || recorders_have_jvm(store, jvm_id))
         return;

@@ -18,7 +18,7 @@ void expire_samples(Db *db, gint64 jvm_id, gint64 until_ms);
 gint64 expiry_oldest_kept_samples(Db *db, gint64 jvm_id);
 gint64 expire_kept_samples(Db *db, gint64 jvm_id, gint64 first_ms);
 
-/* The same for all but findings and events, up to a midnight (UTC). */
+/* The same for all but findings, events and heap summaries, up to a midnight (UTC). */
 gint64 expiry_oldest_rollups(Db *db, gint64 jvm_id);
 void expire_rollups(Db *db, gint64 jvm_id, gint64 until_ms);
 

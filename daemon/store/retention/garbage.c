@@ -185,6 +185,7 @@ static const struct {
      " (SELECT 36 * count(*) FROM tick_rollup WHERE jvm_id = ?1),"
      " (SELECT total(50 + length(text)) FROM event WHERE jvm_id = ?1)"
      "  + (SELECT total(150 + length(summary) + length(evidence)) FROM finding WHERE jvm_id = ?1)"
+     "  + (SELECT total(1.1 * length(report)) FROM heap_summary WHERE jvm_id = ?1)"
      "  + 300 + coalesce(length(flags), 0) + coalesce(length(command), 0)"
      " FROM jvm WHERE id = ?1 AND id > ?2",
      count_the_rest},

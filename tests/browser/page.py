@@ -38,19 +38,24 @@ OPTION = """const [label, text] = arguments;
     return [...document.querySelectorAll(`select[aria-label^="${label}"] option`)]
     .find(option => option.text.startsWith(text))"""
 
-AXE = """axe.run({exclude: "option"}, {resultTypes: ["violations"]})
-    .then(({violations}) => arguments[0](violations
-    .filter(({impact}) => impact == "serious" || impact == "critical")
+# It runs only the rules whose violations fail a test.
+AXE = """const isSerious = ({impact}) => impact == "serious" || impact == "critical";
+    const rules = Object.fromEntries(axe._audit.rules
+        .filter(rule => rule.impact && !isSerious(rule)).map(({id}) => [id, {enabled: false}]));
+    axe.run({exclude: "option"}, {rules, resultTypes: ["violations"], preload: false})
+    .then(({violations}) => arguments[0](violations.filter(isSerious)
     .map(({id, nodes}) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)))"""
 
 
 def start_chromium(profile):
     options = webdriver.ChromeOptions()
-    options.binary_location = need_program("chromium")
+    # The same engine as Chromium, without the windows, tabs and services around it.
+    options.binary_location = need_program("chromium-headless-shell")
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
     for flag in [*FLAGS, *as_root, f"--user-data-dir={profile}"]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.page_load_strategy = "eager"
     driver = webdriver.Chrome(service=Service(need_program("chromedriver")), options=options)
     driver.set_script_timeout(120)
     driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "UTC"})
@@ -68,7 +73,9 @@ class Page:
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
 
     def use_theme(self, theme):
-        features = [{"name": "prefers-color-scheme", "value": theme}]
+        # An animation would have the browser paint 60 frames a second.
+        preferences = {"prefers-color-scheme": theme, "prefers-reduced-motion": "reduce"}
+        features = [{"name": name, "value": value} for name, value in preferences.items()]
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
 
     def save_downloads_in(self, folder):

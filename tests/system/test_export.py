@@ -82,6 +82,14 @@ def test_speedscope_fits_its_schema(past):
     assert (profile["unit"], profile["endValue"]) == ("milliseconds", sum(expected.values()))
 
 
+def test_a_search_narrows_an_export(past):
+    whole = export(past, "collapsed").splitlines()
+    found = export(past, "collapsed", search="Cart#total ").splitlines()
+    assert found == [line for line in whole if "Cart.total" in line] != []
+    (profile,) = json.loads(export(past, "speedscope", search="Cart.total"))["profiles"]
+    assert profile["endValue"] == sum(int(line.split()[-1]) for line in found)
+
+
 def threads_at(store, time_ms, **where):
     where |= dict(from_=time_ms, to=time_ms + 1)
     waits = {row["thread_id"]: row for row in naive.dumps(store, view="lock_waits", **where)}

@@ -162,6 +162,16 @@ def test_search_keeps_the_stacks_that_match(api, past):
     assert {node["name"] for node in answer["nodes"] if "match" in node} == {TOTAL}
 
 
+def test_a_method_points_to_its_hottest_line(store):
+    # Line 7 has the most time, though line 9 has the heaviest single stack.
+    stacks = [[frame(f"a.B.leaf{n}"), frame("a.A.run", 7)] for n in range(3)]
+    stacks += [[frame("a.B.big"), frame("a.A.run", 9)]] * 2
+    threads = [Thread(n, f"t-{n}", stack) for n, stack in enumerate(stacks, 1)]
+    history.import_dumps(store, [(MIDNIGHT_MS, threads)])
+    for command in ["tree", "hotspots"]:
+        assert [row["line"] for row in store.json(command) if row["name"] == "a.A.run"] == [7]
+
+
 def test_comparisons_are_per_jvm_second(api, past):
     for selection, baseline, parameters in [
         (

@@ -106,6 +106,8 @@ static gboolean export_profile(Export *export, const Format *format, Db *db,
         return FALSE;
     if (profile_compares(profile) && format->of_profile != html_write)
         return refuse_baseline(export, error);
+    if (parameter_text(parameters, "search"))
+        profile_keep_matches(profile, parameter_text(parameters, "search"));
     profile_add_notes(profile, export->notes);
     export->bytes = g_string_new(NULL);
     return format->of_profile(profile, export->bytes, error);

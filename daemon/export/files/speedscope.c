@@ -36,15 +36,17 @@ gboolean speedscope_write(const Profile *profile, GString *out, G_GNUC_UNUSED GE
                                         [UNIT_COUNT] = "none"};
     g_autoptr(GArray) traces = profile_join_equal(profile, profile->traces);
     json_t *weights = json_array();
-    for (guint i = 0; i < traces->len; i++)
+    json_int_t total = 0;
+    for (guint i = 0; i < traces->len; i++) {
         json_array_append_new(weights, json_integer(g_array_index(traces, Trace, i).value));
+        total += g_array_index(traces, Trace, i).value;
+    }
     g_autofree char *title = profile_title(profile);
     g_autoptr(json_t) file =
         json_pack("{ss ss ss}", "$schema", SCHEMA, "name", title, "exporter", PACKAGE_STRING);
     g_autoptr(json_t) sampled =
         json_pack("{ss ss ss si sI so}", "type", "sampled", "name", title, "unit",
-                  UNITS[profile->unit], "startValue", 0, "endValue",
-                  (json_int_t)profile->bases[SIDE_SELECTION].total, "weights", weights);
+                  UNITS[profile->unit], "startValue", 0, "endValue", total, "weights", weights);
     g_autoptr(json_t) frames = json_array();
 
     json_text_open(out, file);

@@ -1,5 +1,6 @@
 #include "query/profile/first_seen.h"
 
+#include "query/profile/search.h"
 #include "store/read/shape_totals.h"
 
 enum { DEFAULT_LIMIT = 20, MOST_METHODS = 200, MOST_WAITING_STACKS = 20000 };
@@ -150,7 +151,8 @@ static int heavier_first(gconstpointer left, gconstpointer right) {
     return strcmp(a->method, b->method);
 }
 
-static GPtrArray *rank(GHashTable *methods, const char *search) {
+static GPtrArray *rank(GHashTable *methods, const char *typed) {
+    g_autofree char *search = typed ? search_text(typed) : NULL;
     GPtrArray *ranking = g_ptr_array_new();
     GHashTableIter each;
     gpointer method, occurrence;

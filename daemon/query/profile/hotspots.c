@@ -18,22 +18,38 @@ typedef struct {
     GArray *on_top; /* of Trace, where backtraces are wanted */
 } Hotspot;
 
+typedef struct {
+    GArray *spots;       /* of Hotspot, by name */
+    GArray *line_values; /* of double, by location */
+} Tally;
+
 struct Hotspots {
     int sort; /* a Sort, or -1 for the default */
     gint64 limit, backtraces;
     const char *method, *search;
-    GArray *spots, *callers, *callees; /* of Hotspot, by name */
-    guint64 traces;                    /* counted so far */
+    Tally all, callers, callees;
+    guint64 traces; /* counted so far */
 };
 
 static void clear_spot(gpointer spot) {
     g_clear_pointer(&((Hotspot *)spot)->on_top, g_array_unref);
 }
 
-static GArray *spots_new(void) {
-    GArray *spots = g_array_new(FALSE, TRUE, sizeof(Hotspot));
-    g_array_set_clear_func(spots, clear_spot);
-    return spots;
+static Tally tally_new(void) {
+    Tally tally = {g_array_new(FALSE, TRUE, sizeof(Hotspot)),
+                   g_array_new(FALSE, TRUE, sizeof(double))};
+    g_array_set_clear_func(tally.spots, clear_spot);
+    return tally;
+}
+
+static void tally_grow(Tally *tally, const Locations *locations) {
+    g_array_set_size(tally->spots, locations_name_count(locations));
+    g_array_set_size(tally->line_values, locations_count(locations));
+}
+
+static void tally_clear(Tally *tally) {
+    g_array_unref(tally->spots);
+    g_array_unref(tally->line_values);
 }
 
 Hotspots *hotspots_new(GHashTable *parameters, gint64 default_limit, GError **error) {
@@ -42,9 +58,9 @@ Hotspots *hotspots_new(GHashTable *parameters, gint64 default_limit, GError **er
                            .limit = default_limit,
                            .method = parameter_text(parameters, "method"),
                            .search = parameter_text(parameters, "search"),
-                           .spots = spots_new(),
-                           .callers = spots_new(),
-                           .callees = spots_new()};
+                           .all = tally_new(),
+                           .callers = tally_new(),
+                           .callees = tally_new()};
     if (!parameter_choice(parameters, "sort", SORT_NAMES, &hotspots->sort, error) ||
         !parameter_int(parameters, "limit", 1, MOST_ROWS, &hotspots->limit, error) ||
         !parameter_int(parameters, "backtraces", 0, MOST_BACKTRACES, &hotspots->backtraces, error))
@@ -53,21 +69,23 @@ Hotspots *hotspots_new(GHashTable *parameters, gint64 default_limit, GError **er
 }
 
 void hotspots_free(Hotspots *hotspots) {
-    g_array_unref(hotspots->spots);
-    g_array_unref(hotspots->callers);
-    g_array_unref(hotspots->callees);
+    tally_clear(&hotspots->all);
+    tally_clear(&hotspots->callers);
+    tally_clear(&hotspots->callees);
     g_free(hotspots);
 }
 
 /* Counting */
 
 /* Count a trace from its innermost frame outward, so that a call on top is the one counted. */
-static Hotspot *count_frame(const Profile *profile, GArray *spots, const Trace *trace,
+static Hotspot *count_frame(const Profile *profile, Tally *tally, const Trace *trace,
                             guint64 number, guint depth, gboolean is_self) {
-    const Name *name = profile_name(profile, trace->locations[depth]);
-    Hotspot *spot = &g_array_index(spots, Hotspot, name->index);
+    const Location *location = trace->locations[depth];
+    const Name *name = profile_name(profile, location);
+    Hotspot *spot = &g_array_index(tally->spots, Hotspot, name->index);
     if (spot->counted != number)
-        trace_totals_add(&spot->totals, trace, trace->locations[depth], is_self);
+        trace_totals_add(&spot->totals, trace, location,
+                         &g_array_index(tally->line_values, double, location->index), is_self);
     spot->name = name;
     spot->counted = number;
     return spot;
@@ -78,25 +96,27 @@ static void count_neighbours(const Profile *profile, Hotspots *hotspots, const T
     for (guint called = trace->depth - 1; called > 0; called--) {
         gboolean is_self = called == trace->depth - 1;
         if (g_str_equal(profile_name(profile, trace->locations[called])->text, hotspots->method))
-            count_frame(profile, hotspots->callers, trace, hotspots->traces, called - 1, is_self);
+            count_frame(profile, &hotspots->callers, trace, hotspots->traces, called - 1, is_self);
         if (g_str_equal(profile_name(profile, trace->locations[called - 1])->text,
                         hotspots->method))
-            count_frame(profile, hotspots->callees, trace, hotspots->traces, called, is_self);
+            count_frame(profile, &hotspots->callees, trace, hotspots->traces, called, is_self);
     }
 }
 
 static void count_traces(const Profile *profile, gpointer data) {
     Hotspots *hotspots = data;
-    guint names = locations_name_count(profile->locations);
-    GArray *spots = g_array_set_size(hotspots->spots, names);
-    g_array_set_size(hotspots->callers, hotspots->method ? names : 0);
-    g_array_set_size(hotspots->callees, hotspots->method ? names : 0);
+    Tally *all = &hotspots->all;
+    tally_grow(all, profile->locations);
+    if (hotspots->method) {
+        tally_grow(&hotspots->callers, profile->locations);
+        tally_grow(&hotspots->callees, profile->locations);
+    }
     for (guint i = 0; i < profile->traces->len; i++) {
         Trace *trace = profile_trace(profile, i);
         guint64 number = ++hotspots->traces;
-        Hotspot *top = count_frame(profile, spots, trace, number, trace->depth - 1, TRUE);
+        Hotspot *top = count_frame(profile, all, trace, number, trace->depth - 1, TRUE);
         for (guint depth = trace->depth - 1; depth-- > 0;)
-            count_frame(profile, spots, trace, number, depth, FALSE);
+            count_frame(profile, all, trace, number, depth, FALSE);
         if (hotspots->method)
             count_neighbours(profile, hotspots, trace);
         if (!hotspots->backtraces || trace->side != SIDE_SELECTION)
@@ -194,7 +214,7 @@ json_t *hotspots_list(Hotspots *hotspots, const Profile *profile) {
                 : profile_compares(profile) ? SORT_CHANGE
                                             : SORT_SELF;
     const char *method = hotspots->method, *search = hotspots->search;
-    GArray *spots = hotspots->spots;
+    GArray *spots = hotspots->all.spots;
     g_autofree gboolean *wanted = NULL;
     if (method || search)
         wanted = method ? find_exactly(spots, method) : profile_search(profile, search);
@@ -213,8 +233,8 @@ json_t *hotspots_list(Hotspots *hotspots, const Profile *profile) {
         json_array_append_new(list, row);
     }
     if (method) {
-        json_object_set_new(answer, "callers", list_neighbours(profile, hotspots->callers));
-        json_object_set_new(answer, "callees", list_neighbours(profile, hotspots->callees));
+        json_object_set_new(answer, "callers", list_neighbours(profile, hotspots->callers.spots));
+        json_object_set_new(answer, "callees", list_neighbours(profile, hotspots->callees.spots));
     }
     return answer;
 }

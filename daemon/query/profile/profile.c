@@ -1,6 +1,7 @@
 #include "query/profile/profile.h"
 
 #include "query/profile/busy_dumps.h"
+#include "query/profile/search.h"
 #include "query/profile/traces.h"
 #include "query/profile/transforms.h"
 #include "query/selection/parameters.h"
@@ -29,6 +30,7 @@ static gboolean read_traces(Profile *profile, GHashTable *parameters, GError **e
     if (detail && !capture)
         return fail(error, ERROR_USAGE, "detail picks among captured events, so it needs capture");
     profile->capture = capture ? capture_kind_name(kind) : NULL;
+    profile->detail = g_strdup(detail);
     profile->unit = capture ? unit_of(kind) : UNIT_MS;
 
     /* There are no traces yet: this finds a wrong step before any work is done. */
@@ -134,6 +136,8 @@ void profile_free(Profile *profile) {
     g_clear_pointer(&profile->rules, rules_unref);
     selection_free(profile->selection);
     g_free(profile->transform);
+    g_free(profile->detail);
+    g_free(profile->search);
     g_free(profile);
 }
 
@@ -178,11 +182,28 @@ gboolean profile_is_app(const Profile *profile, const Location *location) {
     return rules_app_depth(profile->rules, stack) == 0;
 }
 
-gboolean *profile_search(const Profile *profile, const char *text) {
+gboolean *profile_search(const Profile *profile, const char *typed) {
+    g_autofree char *text = search_text(typed);
     gboolean *found = g_new0(gboolean, locations_name_count(profile->locations) + 1);
     for (guint i = 0; i < locations_count(profile->locations); i++) {
-        const Name *name = profile_name(profile, locations_at(profile->locations, i));
-        found[name->index] = strcasestr(name->text, text) != NULL;
+        const Location *location = locations_at(profile->locations, i);
+        const Name *name = profile_name(profile, location);
+        /* A whole method also finds its class or package. */
+        found[name->index] |= strcasestr(name->text, text) || strcasestr(name->text, typed) ||
+                              (strchr(text, '.') && g_str_has_suffix(location->method, text));
     }
     return found;
+}
+
+void profile_keep_matches(Profile *profile, const char *typed) {
+    g_autofree gboolean *found = profile_search(profile, typed);
+    profile->search = g_strdup(typed);
+    for (guint i = profile->traces->len; i-- > 0;) {
+        const Trace *trace = profile_trace(profile, i);
+        gboolean matches = FALSE;
+        for (guint d = 0; d < trace->depth; d++)
+            matches |= found[profile_name(profile, trace->locations[d])->index];
+        if (!matches)
+            g_array_remove_index_fast(profile->traces, i);
+    }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "diagnose/rules.h"
+#include "query/profile/batches.h"
 #include "query/profile/locations.h"
 #include "query/selection/selection.h"
 #include "store/read/shape_totals.h"
@@ -18,13 +19,15 @@ typedef struct {
     Shape shape;        /* all zeros in a capture */
     gint64 value;       /* in the profile's unit */
     gint64 samples;
-    double
-        dump_thread_time; /* the sum over its samples of all the side's thread time in that dump */
+    /* The sum over its samples of all the side's thread time in that dump. */
+    double dump_thread_time;
+    Batches batches; /* its value over time, in a comparison of dumps */
 } Trace;
 
 /* What one side of a profile rests on. */
 typedef struct {
     Coverage coverage;
+    Batches jvm_ms; /* in a comparison of dumps */
     double effective_samples;
     double busy_samples; /* (Σw)²/Σw², where w is a dump's thread time */
     gboolean knows_dump_thread_time;
@@ -59,7 +62,8 @@ struct Profile {
     Basis bases[SIDE_COUNT];
     GPtrArray *unmatched_steps; /* the transforms that named no frame, as text */
     GPtrArray *services;        /* the names of those that had dumps or captures in the selection */
-    char *transform;
+    char *transform, *detail;
+    char *search;         /* that the traces were narrowed by, or NULL */
     TraceCounter counter; /* without `count`, too many traces are folded */
     gboolean has_dropped_traces;
 };
@@ -100,7 +104,10 @@ char *profile_title(const Profile *profile);
 
 gboolean profile_is_app(const Profile *profile, const Location *location);
 
-/* Whether each name, by its index, holds this text in any case. Free it. */
-gboolean *profile_search(const Profile *profile, const char *text);
+/* Whether each name, by its index, holds this search_text() in any case. Free it. */
+gboolean *profile_search(const Profile *profile, const char *typed);
+
+/* Removes the traces without such a name. The bases still count them. */
+void profile_keep_matches(Profile *profile, const char *typed);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)

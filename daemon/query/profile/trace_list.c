@@ -3,8 +3,8 @@
 #include "store/format/fold.h"
 #include "util/hash.h"
 
-/* For both sides together: about 33,000 stacks of 100 frames. Folding takes half as much again. */
-enum { MOST_BYTES = 32 << 20, BYTES_PER_TRACE = 200 };
+/* For both sides together: about 32,000 stacks of 100 frames. Folding takes half as much again. */
+enum { MOST_BYTES = 32 << 20, BYTES_PER_TRACE = 250 };
 
 TraceList trace_list_new(Profile *profile, Side side) {
     return (TraceList){.profile = profile,
@@ -38,6 +38,7 @@ static Trace take_result(const TraceList *list, const FoldResult *result, Locati
     Trace *input = profile_trace(list->profile, list->first + result->input), trace = *input;
     input->locations = NULL;
     trace.value = trace.samples = 0;
+    trace.batches = (Batches){0};
     if (result->is_unchanged)
         return trace;
     trace.is_folded = TRUE;
@@ -73,6 +74,7 @@ static void fold(TraceList *list) {
         Trace *result = &folded[results_by_input[i]];
         result->value += input->value;
         result->samples += input->samples;
+        batches_add(&result->batches, &input->batches);
         if (result->is_folded && !input->is_folded)
             profile->bases[list->side].folded += input->value;
     }
@@ -123,6 +125,7 @@ void trace_list_add(TraceList *list, gint64 key, Trace trace, gint64 stack_id, c
     if (place) {
         profile_trace(profile, place - 1)->value += trace.value;
         profile_trace(profile, place - 1)->samples += trace.samples;
+        batches_add(&profile_trace(profile, place - 1)->batches, &trace.batches);
         return;
     }
     if (list->bytes > list->most_bytes)

@@ -10,7 +10,8 @@
 enum { FEW_SAMPLES = 30 };
 
 void trace_totals_add(TraceTotals *totals, const Trace *trace, const Location *location,
-                      gboolean is_self) {
+                      double *location_value, gboolean is_self) {
+    batches_add(&totals->batches[trace->side], &trace->batches);
     totals->total[trace->side] += trace->value;
     totals->samples[trace->side] += trace->samples;
     totals->dump_thread_time[trace->side] += trace->dump_thread_time;
@@ -20,9 +21,11 @@ void trace_totals_add(TraceTotals *totals, const Trace *trace, const Location *l
         totals->self[trace->side] += trace->value;
     if (trace->shape.id && trace->side == SIDE_SELECTION)
         totals->activities[trace->shape.activity] += trace->value;
-    if (!totals->location || trace->value > totals->location_value) {
+    /* A deploy moves lines, so the baseline's only count where the selection has none. */
+    *location_value += (double)trace->value * (trace->side == SIDE_SELECTION ? 1 : 1e-12);
+    if (!totals->location || *location_value > totals->location_value) {
         totals->location = location;
-        totals->location_value = trace->value;
+        totals->location_value = *location_value;
     }
 }
 
@@ -58,14 +61,6 @@ double profile_change(const Profile *profile, const gint64 amounts[SIDE_COUNT]) 
            rate_of(profile, SIDE_BASELINE, amounts[SIDE_BASELINE]);
 }
 
-/* The variance of one sample's estimate of `rate`, when all traces together have `whole` in
- * the dumps that show it. Rollups do not tell how a dump's threads vary, so this takes the worse of
- * two cases: they move as one, or they come and go by chance. Captured events come by chance. */
-static double sample_variance(const Profile *profile, double rate, double whole) {
-    const double one_thread = SECOND_MS;
-    return rate * (profile->capture ? whole : MAX(whole - rate, one_thread));
-}
-
 /* The rate of all traces together in the dumps that show the totals', so that a burst of other work
  * elsewhere makes it no less certain. */
 static double rate_in_same_dumps(const Profile *profile, const TraceTotals *totals, Side side) {
@@ -77,7 +72,16 @@ static double rate_in_same_dumps(const Profile *profile, const TraceTotals *tota
                : 0;
 }
 
-/* How far the two rates may differ by chance if nothing has changed. */
+static Spread spread_of(const Profile *profile, const TraceTotals *totals, Side side) {
+    Spread spread = batches_spread(&totals->batches[side], &profile->bases[side].jvm_ms);
+    spread.variance *= (double)SECOND_MS * SECOND_MS;
+    return spread;
+}
+
+/* How far the two rates may differ by chance if nothing has changed. Captured events come by
+ * chance. For dumps it is measured, within two limits. Below is the variance of threads that each
+ * move alone. Above is twice that of threads that all move as one: a hang fills few batches, and so
+ * would pass for chance however many dumps saw it. */
 static double change_error(const Profile *profile, const TraceTotals *totals) {
     double rate = 0, whole = 0, highest = 0, samples = 0, inverse = 0;
     gboolean both_seen = TRUE;
@@ -93,7 +97,15 @@ static double change_error(const Profile *profile, const TraceTotals *totals) {
     }
     if (!both_seen)
         return highest;
-    return Z_95 * sqrt(sample_variance(profile, rate / samples, whole) * inverse);
+    rate /= samples;
+    if (profile->capture)
+        return Z_95 * sqrt(rate * whole * inverse);
+    const double one_thread = SECOND_MS;
+    double as_one = rate * MAX(whole - rate, one_thread) * inverse;
+    double alone = as_one / MAX(whole / one_thread, 1);
+    return MIN(spread_error(spread_of(profile, totals, SIDE_SELECTION),
+                            spread_of(profile, totals, SIDE_BASELINE), alone),
+               Z_95 * sqrt(2 * as_one));
 }
 
 /* How much of a change folding explains: the lower side's other folded traces may all have had this

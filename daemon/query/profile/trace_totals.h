@@ -8,14 +8,16 @@ typedef struct {
     gint64 total[SIDE_COUNT], self[SIDE_COUNT], samples[SIDE_COUNT];
     gint64 folded[SIDE_COUNT]; /* the part of `total` that is in folded traces */
     double dump_thread_time[SIDE_COUNT];
+    Batches batches[SIDE_COUNT];
     gint64 activities[ACTIVITY_COUNT]; /* of the selection's total */
-    const Location *location;          /* from the heaviest trace */
-    gint64 location_value;
+    const Location *location;          /* the line with the most time */
+    double location_value;
 } TraceTotals;
 
-/* `location` is the trace's frame that is being counted. */
+/* `location` is the trace's frame that is being counted. `location_value` is a sum that the caller
+ * keeps for that location in these totals, starting at 0. */
 void trace_totals_add(TraceTotals *totals, const Trace *trace, const Location *location,
-                      gboolean is_self);
+                      double *location_value, gboolean is_self);
 
 /* Its part of the whole, on the side where that is greater. */
 double trace_totals_weight(const Profile *profile, const TraceTotals *totals);

@@ -15,12 +15,22 @@ static void add_service(Profile *profile, Side side, const ScanJvm *jvm) {
 /* Twenty minutes of 200 threads that are somewhere else in every dump. */
 enum { MOST_ROWS_OF_SAMPLES = 250000 };
 
+typedef struct {
+    TraceList *list;
+    BatchPlan plan; /* all zeros unless the profile compares */
+} DumpReading;
+
 static void add_slice(const Slice *slice, gpointer data) {
-    TraceList *list = data;
+    const DumpReading *reading = data;
+    TraceList *list = reading->list;
+    guint batch = reading->plan.step_ms ? batch_at(&reading->plan, slice->from_ms) : 0;
     add_service(list->profile, list->side, slice->jvm);
+    if (slice->source != SOURCE_VIRTUAL)
+        list->profile->bases[list->side].jvm_ms.of[batch] += (float)slice->weight_ms;
     for (guint i = 0; i < slice->total_count; i++) {
         const ShapeTotal *part = &slice->totals[i];
         Trace trace = {.shape = *part->shape, .value = part->weight_ms, .samples = part->samples};
+        trace.batches.of[batch] = (float)part->weight_ms;
         trace_list_add(list, part->shape->id, trace, part->shape->stack_id, NULL);
     }
 }
@@ -44,7 +54,11 @@ gboolean traces_from_dumps(Profile *profile, Side side, Scan *scan, GError **err
     g_auto(TraceList) list = trace_list_new(profile, side);
     Basis *basis = &profile->bases[side];
     scan_ask_for_whole_stacks(scan, MOST_ROWS_OF_SAMPLES);
-    if (!scan_totals(scan, 0, add_slice, &list, &basis->coverage, error))
+    DumpReading reading = {.list = &list};
+    gint64 from_ms, to_ms;
+    if (profile_compares(profile) && scan_extent(scan, &from_ms, &to_ms))
+        reading.plan = batch_plan(from_ms, to_ms);
+    if (!scan_totals(scan, reading.plan.step_ms, add_slice, &reading, &basis->coverage, error))
         return FALSE;
     basis->coverage.folded |= list.has_folded;
     if (!basis->coverage.coarse)

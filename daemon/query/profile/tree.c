@@ -29,6 +29,12 @@ typedef struct Node {
     int index;        /* in Tree.order; -1 for the top */
 } Node;
 
+/* A location's time in the latest node that has it. */
+typedef struct {
+    const Node *node;
+    double value;
+} Line;
+
 struct Tree {
     const Profile *profile;
     TreeOptions options;
@@ -38,6 +44,7 @@ struct Tree {
     Node top;         /* the parent of the answer's first level */
     GPtrArray *nodes; /* those that are shown, and their children */
     Node **siblings;  /* by name: the latest node with it */
+    Line *lines;      /* by location */
     GPtrArray *order;
 };
 
@@ -148,7 +155,11 @@ static void split(Tree *tree, Node *node) {
             continue;
         Node *child = child_named(tree, node, name_at(tree, trace, level));
         gboolean is_self = level == (tree->options.inverted ? 0 : (int)trace->depth - 1);
-        trace_totals_add(&child->totals, trace, location_at(tree, trace, level), is_self);
+        const Location *location = location_at(tree, trace, level);
+        Line *line = &tree->lines[location->index];
+        if (line->node != child)
+            *line = (Line){child, 0};
+        trace_totals_add(&child->totals, trace, location, &line->value, is_self);
         child->leads_to_match |= member->last_match >= level;
         member->next = child->members;
         child->members = member;
@@ -226,6 +237,7 @@ Tree *tree_new(const Profile *profile, const TreeOptions *options, GError **erro
         .top = {.level = -1, .index = -1},
         .nodes = g_ptr_array_new_with_free_func(g_free),
         .siblings = g_new0(Node *, locations_name_count(profile->locations)),
+        .lines = g_new0(Line, locations_count(profile->locations)),
         .order = g_ptr_array_new(),
     };
     if (options->node && !node_id_parse(options->node, &tree->top.id, error))
@@ -243,6 +255,7 @@ void tree_free(Tree *tree) {
     g_free(tree->members);
     g_ptr_array_unref(tree->nodes);
     g_free(tree->siblings);
+    g_free(tree->lines);
     g_ptr_array_unref(tree->order);
     g_free(tree);
 }

@@ -11,6 +11,7 @@
 
 static const ParameterFlag FLAGS[] = {
     {"format", "FORMAT", "collapsed, pprof, speedscope, jstack, html or snapshot"},
+    {"search", "TEXT", "Only stacks with a name that holds this"},
     {0},
 };
 
@@ -64,7 +65,8 @@ gboolean command_export(int argc, char **argv, GError **error) {
     const ExportFormat *format = export_format(command.parameters, error);
     if (!format ||
         (!export_is_profile(format) &&
-         !selection_flags_refuse(command.parameters, PROFILE_ONLY_FLAGS, format->name, error)) ||
+         !selection_flags_refuse(command.parameters, PROFILE_ONLY_FLAGS " search", format->name,
+                                 error)) ||
         !check_destination(path, format, command.store_path, error) ||
         !profile_command_open(&command, error))
         return FALSE;

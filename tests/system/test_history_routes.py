@@ -121,23 +121,17 @@ def test_lanes(recorded, serve):
     assert sorted(lane["busy_ms"] for lane in busiest) == everyone[-3:]
 
 
-def class_of(method):
-    return method.rpartition(".")[0]
-
-
 def test_locks(recorded, serve):
     server, compared = serve(of=recorded), 0
     everyone = {(s["dump_id"], s["thread_id"]): s for s in naive.samples(recorded)}
     for selection in selections(recorded):
         chosen = {(s["dump_id"], s["thread_id"]) for s in naive.samples(recorded, **selection)}
-        sites = defaultdict(list)
-        for wait in naive.dumps(recorded, view="lock_waits"):
-            if (key := (wait["dump_id"], wait["thread_id"])) in chosen:
-                sites[class_of(everyone[key]["frames"][-1]["method"])].append(wait)
+        waits = naive.dumps(recorded, view="lock_waits")
+        waits = [wait for wait in waits if (wait["dump_id"], wait["thread_id"]) in chosen]
+        # The history has one lock, which many methods wait for.
         locks = server.api("locks", **selection)["locks"]
-        assert len(locks) == len(sites)
+        assert len(locks) == bool(waits)
         for lock in locks:
-            waits = sites[class_of(lock["site"]["method"])]
             queues = Counter(wait["dump_id"] for wait in waits)
             assert (lock["lock_class"], lock["samples"]) == ("shop.stock.Stock", len(waits))
             assert (lock["dumps"], lock["max_waiters"]) == (len(queues), max(queues.values()))
@@ -196,10 +190,33 @@ def test_categories_by_nearest_application_frame(recorded, serve):
             for row in category["callers"]:
                 place = row["method"], row["line"]
                 check_threads_in(row, [s for s in inside if caller(s) == place], dumps)
+            for row in category["methods"]:
+                check_threads_in(row, [s for s in inside if caller(s)[0] == row["method"]], dumps)
+                assert row["lines"] == [
+                    line for line in category["callers"] if line["method"] == row["method"]
+                ]
+            assert len(category["methods"]) == category["method_count"]
+            assert sum(row["total_ms"] for row in category["methods"]) == category["total_ms"]
     categories = recorded.json("categories")
     assert categories == server.api("categories")["categories"]
     heaviest = categories[0]["callers"][0]
     assert frame(heaviest["method"], heaviest["line"]) in recorded.run("categories").stdout
+
+
+def test_waiting_for_a_future_is_counted_apart(store, serve):
+    join = history.PARK + [frame("java.util.concurrent.CompletableFuture.join")]
+    client = [frame("jdk.internal.net.http.HttpClientImpl.send")]
+    threads = [
+        Thread(1, "web-1", [*join, frame("shop.Quotes.fetch"), history.ROOT], "WAITING"),
+        Thread(2, "web-2", [*join, *client, frame("shop.Rates.fetch"), history.ROOT], "WAITING"),
+    ]
+    history.import_dumps(store, at_seconds([0, 1, 2], threads))
+    answer = serve().api("categories")
+    rows = [*answer["categories"], answer["futures"]]
+    assert [(row["methods"][0]["method"], row["total_ms"]) for row in rows] == [
+        ("shop.Rates.fetch", 3000),
+        ("shop.Quotes.fetch", 3000),
+    ]
 
 
 @pytest.mark.parametrize("step", ["7m", "2h"])

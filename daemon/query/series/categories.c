@@ -3,14 +3,20 @@
 #include "query/selection/values.h"
 #include "query/series/distribution.h"
 #include "store/read/shape_totals.h"
+#include "util/id_map.h"
 
 enum { DEFAULT_CALLERS = 20, MOST_CALLERS = 10000 };
 
-/* A category, or one of its callers. */
+/* Stands for a category. A stack does not show what will complete a future. */
+static const char FUTURES[] = "future";
+
+enum { CATEGORY, METHOD, LINE, LEVELS };
+
+/* A category, a method that calls it, or a line of that method. */
 typedef struct {
     const char *category;
     const StoredFrame *frame;
-    GHashTable *callers; /* of a category: of Group, by frame */
+    GHashTable *parts; /* of Group: those of the next level */
     gint64 total_ms, virtual_ms, samples;
     Distribution threads;              /* in the dumps that have any */
     gint64 counts[1 << SEGMENT_SHIFT]; /* in the present segment */
@@ -19,6 +25,7 @@ typedef struct {
 typedef struct {
     Dictionary *dictionary;
     GHashTable *categories; /* of Group, by name */
+    IdMap on_futures;       /* by stack: 1 more than whether it waits for a future */
     GHashTable *jvms;
     GHashTable *touched;     /* by the present segment */
     Point platform, virtual; /* all dumps of each kind, as the value 0 */
@@ -27,7 +34,7 @@ typedef struct {
 
 static void free_group(gpointer data) {
     Group *group = data;
-    g_clear_pointer(&group->callers, g_hash_table_unref);
+    g_hash_table_unref(group->parts);
     distribution_clear(&group->threads);
     g_free(group);
 }
@@ -36,20 +43,50 @@ static Group *group_in(GHashTable *groups, gconstpointer key) {
     Group *group = g_hash_table_lookup(groups, key);
     if (!group) {
         group = g_new0(Group, 1);
+        group->parts = g_hash_table_new_full(NULL, NULL, NULL, free_group);
         g_hash_table_insert(groups, (gpointer)key, group);
     }
     return group;
 }
 
-/* The shape's category, then its caller. */
-static void find_groups(Reader *reader, const Shape *shape, Group *groups[2]) {
+static gboolean waits_for_future(const StoredStack *stack) {
+    static const char *const WAITS[] = {"java.util.concurrent.CompletableFuture.join",
+                                        "java.util.concurrent.CompletableFuture.get",
+                                        "java.util.concurrent.FutureTask.get", NULL};
+    for (guint depth = 0; stack && depth < stack->depth; depth++) {
+        const char *method = stack->frames[depth]->method;
+        if (g_strv_contains(WAITS, method))
+            return TRUE;
+        if (!g_str_has_prefix(method, "java.") && !g_str_has_prefix(method, "jdk.") &&
+            !g_str_has_prefix(method, "sun."))
+            break;
+    }
+    return FALSE;
+}
+
+static const char *category_of(Reader *reader, const Shape *shape) {
+    if (shape->category || shape->activity != ACTIVITY_WAITING)
+        return shape->category;
+    gint64 known = id_map_get(&reader->on_futures, shape->stack_id)
+                       ?: id_map_cache(&reader->on_futures, shape->stack_id,
+                                       1 + waits_for_future(dictionary_stack(reader->dictionary,
+                                                                             shape->stack_id)));
+    return known > 1 ? FUTURES : NULL;
+}
+
+/* FALSE for a shape that is in no category. */
+static gboolean find_groups(Reader *reader, const Shape *shape, Group *groups[LEVELS]) {
+    const char *category = category_of(reader, shape);
+    if (!category)
+        return FALSE;
     const StoredFrame *frame = dictionary_app_frame(reader->dictionary, shape->stack_id);
-    groups[0] = group_in(reader->categories, shape->category);
-    groups[0]->category = shape->category;
-    if (!groups[0]->callers)
-        groups[0]->callers = g_hash_table_new_full(NULL, NULL, NULL, free_group);
-    groups[1] = group_in(groups[0]->callers, frame);
-    groups[1]->frame = frame;
+    groups[CATEGORY] = group_in(reader->categories, category);
+    groups[METHOD] = group_in(groups[CATEGORY]->parts,
+                              frame ? dictionary_intern(reader->dictionary, frame->method) : NULL);
+    groups[LINE] = group_in(groups[METHOD]->parts, frame);
+    groups[CATEGORY]->category = category;
+    groups[METHOD]->frame = groups[LINE]->frame = frame;
+    return TRUE;
 }
 
 static void add_slice(const Slice *slice, gpointer data) {
@@ -57,11 +94,10 @@ static void add_slice(const Slice *slice, gpointer data) {
     g_hash_table_add(reader->jvms, (gpointer)slice->jvm);
     for (const ShapeTotal *total = slice->totals; total != slice->totals + slice->total_count;
          total++) {
-        if (!total->shape->category)
+        Group *groups[LEVELS];
+        if (!find_groups(reader, total->shape, groups))
             continue;
-        Group *groups[2];
-        find_groups(reader, total->shape, groups);
-        for (int i = 0; i < 2; i++) {
+        for (int i = 0; i < LEVELS; i++) {
             groups[i]->total_ms += total->weight_ms;
             groups[i]->virtual_ms += slice->source == SOURCE_VIRTUAL ? total->weight_ms : 0;
             groups[i]->samples += total->samples;
@@ -94,11 +130,10 @@ static void add_segment(const Segment *segment, gpointer data) {
     all->weight += (double)segment_weight_ms(segment, segment->mask);
     for (guint r = 0; r < segment->run_count; r++) {
         const Run *run = &segment->runs[r];
-        if (!run->shape->category)
+        Group *groups[LEVELS];
+        if (!find_groups(reader, run->shape, groups))
             continue;
-        Group *groups[2];
-        find_groups(reader, run->shape, groups);
-        for (int i = 0; i < 2; i++) {
+        for (int i = 0; i < LEVELS; i++) {
             if (is_virtual(groups[i]) != of_virtual)
                 continue;
             g_hash_table_add(reader->touched, groups[i]);
@@ -134,16 +169,41 @@ static json_t *describe(const Reader *reader, Group *group, json_t *object) {
     return object;
 }
 
+static GList *sorted_parts(const Group *group) {
+    return g_list_sort(g_hash_table_get_values(group->parts), heaviest_first);
+}
+
+static json_t *list_lines(const Reader *reader, const GList *lines, size_t limit) {
+    json_t *list = json_array();
+    for (; lines && json_array_size(list) < limit; lines = lines->next) {
+        Group *line = lines->data;
+        json_array_append_new(list, describe(reader, line, value_of_frame(line->frame)));
+    }
+    return list;
+}
+
+static json_t *method_to_json(const Reader *reader, Group *method, size_t limit) {
+    g_autoptr(GList) lines = sorted_parts(method);
+    json_t *object = describe(reader, method, value_of_frame(((Group *)lines->data)->frame));
+    json_object_set_new(object, "lines", list_lines(reader, lines, limit));
+    return object;
+}
+
 static json_t *category_to_json(const Reader *reader, Group *category, size_t limit) {
     json_t *object = describe(reader, category, json_pack("{ss}", "category", category->category));
-    json_t *callers = json_array();
-    g_autoptr(GList) sorted =
-        g_list_sort(g_hash_table_get_values(category->callers), heaviest_first);
-    for (const GList *item = sorted; item && json_array_size(callers) < limit; item = item->next) {
-        Group *caller = item->data;
-        json_array_append_new(callers, describe(reader, caller, value_of_frame(caller->frame)));
+    json_t *listed = json_array();
+    g_autoptr(GList) methods = sorted_parts(category);
+    g_autoptr(GList) lines = NULL;
+    for (const GList *item = methods; item; item = item->next) {
+        Group *method = item->data;
+        lines = g_list_concat(g_hash_table_get_values(method->parts), lines);
+        if (json_array_size(listed) < limit)
+            json_array_append_new(listed, method_to_json(reader, method, limit));
     }
-    json_object_set_new(object, "callers", callers);
+    lines = g_list_sort(lines, heaviest_first);
+    json_object_update_new(object, json_pack("{so so si}", "callers",
+                                             list_lines(reader, lines, limit), "methods", listed,
+                                             "method_count", g_hash_table_size(category->parts)));
     return object;
 }
 
@@ -157,19 +217,28 @@ json_t *query_categories(Query *query, GError **error) {
                      .touched = touched};
     gint64 limit = DEFAULT_CALLERS;
     Coverage coverage;
-    if (!parameter_int(query->parameters, "limit", 1, MOST_CALLERS, &limit, error) ||
-        !scan_totals(query->scan, 0, add_slice, &reader, &coverage, error) ||
-        (g_hash_table_size(categories) && !scan_segments(query->scan, add_segment, &reader, error)))
+    gboolean is_read =
+        parameter_int(query->parameters, "limit", 1, MOST_CALLERS, &limit, error) &&
+        scan_totals(query->scan, 0, add_slice, &reader, &coverage, error) &&
+        (!g_hash_table_size(categories) || scan_segments(query->scan, add_segment, &reader, error));
+    id_map_clear(&reader.on_futures);
+    if (!is_read)
         return NULL;
     reader.jvm_ms = coverage.jvm_ms;
 
-    json_t *rows = json_array();
+    json_t *rows = json_array(), *futures = NULL;
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(categories), heaviest_first);
-    for (const GList *item = sorted; item; item = item->next)
-        json_array_append_new(rows, category_to_json(&reader, item->data, (size_t)limit));
+    for (const GList *item = sorted; item; item = item->next) {
+        json_t *row = category_to_json(&reader, item->data, (size_t)limit);
+        if (((Group *)item->data)->category == FUTURES)
+            futures = row;
+        else
+            json_array_append_new(rows, row);
+    }
     return query_result(query,
-                        json_pack("{sI si so so}", "dumps", (json_int_t)coverage.dumps, "jvms",
+                        json_pack("{sI si so so so?}", "dumps", (json_int_t)coverage.dumps, "jvms",
                                   g_hash_table_size(jvms), "rollups_until_ms",
-                                  query_rollups_until(query), "categories", rows),
+                                  query_rollups_until(query), "categories", rows, "futures",
+                                  futures),
                         error);
 }

@@ -31,7 +31,7 @@ def recorded(tmp_path_factory):
 
 def test_hot_spots_count_every_frame_that_a_tree_folds(recorded):
     store, calls = recorded
-    assert "Rare stacks are folded" in store.run("tree", "--depth", "1").stderr
+    assert "Choose a shorter range" in store.run("tree", "--depth", "1").stderr
     counted = {row["name"]: row["samples"] for row in store.json("hotspots")}
     assert counted == Counter(name for pair in calls for name in [*pair, "a.B.c"])
     focused = store.json("hotspots", "--transform", "focus:a.Caller.m0")

@@ -39,6 +39,7 @@ def test_a_jvm_with_ever_new_stacks_costs_the_others_nothing(java, spawn, sample
     assert store.json("findings", "--service", quiet)[0]["summary"] == before[1][0]["summary"]
     tree = store.run("tree", "--service", "CallGraph")
     assert "Rare stacks are folded" in tree.stderr
+    assert "The store did not keep" in tree.stderr and "shorter range" not in tree.stderr
     assert store.total_ms("--service", "CallGraph") == store.value(
         "SELECT sum(weight_ms) FROM samples WHERE service = 'CallGraph' AND stack_id"
     )

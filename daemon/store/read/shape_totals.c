@@ -26,6 +26,7 @@ static void emit(Reader *reader, Slice *slice) {
     coverage->to_ms = first ? slice->to_ms : MAX(coverage->to_ms, slice->to_ms);
     coverage->coarse |= slice->coarse;
     coverage->folded |= slice->folded;
+    coverage->frames_lost |= slice->folded && slice->from_ms < reader->jvm->whole_from_ms;
     if (slice->source == SOURCE_VIRTUAL) {
         coverage->virtual_dumps += slice->dumps;
     } else {
@@ -60,6 +61,7 @@ static guint64 take_step(const Segment *segment, guint64 *rest, gint64 step_ms, 
 
 static void sum_segment(const Segment *segment, gpointer data) {
     Reader *reader = data;
+    reader->coverage->frames_lost |= segment->folded;
     for (guint64 rest = segment->mask; rest;) {
         Slice slice = {.source = segment->source, .folded = segment->folded};
         guint64 step = take_step(segment, &rest, reader->step_ms, &slice);
@@ -270,11 +272,15 @@ const char *coverage_note(const Coverage *coverage) {
     return NULL;
 }
 
+#define FOLDING_NOTE                                                                               \
+    "Rare stacks are folded here: " FOLDED_METHOD " stands for frames that were left out. The "    \
+    "total is exact, but a method's share does not include its time within " FOLDED_METHOD ". "
+
 const char *coverage_folding_note(const Coverage *coverage) {
-    if (!coverage->folded)
-        return NULL;
-    return "Rare stacks are folded here: " FOLDED_METHOD " stands for frames that were left out. "
-           "The total is exact, but a method's share does not include its time "
-           "within " FOLDED_METHOD ". "
-           "Choose a shorter range or add a filter to see more frames.";
+    if (coverage->frames_lost)
+        return FOLDING_NOTE "The store did not keep those frames, to save room. Its newest "
+                            "samples are the most likely to be whole.";
+    return coverage->folded ? FOLDING_NOTE
+               "Choose a shorter range or add a filter to see more frames."
+                            : NULL;
 }

@@ -37,6 +37,7 @@ typedef struct {
     gint64 from_ms, to_ms; /* the range that was counted, to the rollup; both 0 without dumps */
     gboolean coarse;       /* there was a coarse slice */
     gboolean folded;       /* or a folded one */
+    gboolean frames_lost;  /* a folded one that no finer record could replace */
     gboolean incomplete;   /* expired samples are left out, because rollups know no threads */
 } Coverage;
 

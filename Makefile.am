@@ -120,13 +120,14 @@ libjstrata_a_SOURCES += \
 	daemon/query/captures/details.c daemon/query/captures/method_timings.c \
 	daemon/query/captures/report.c daemon/query/findings.c daemon/query/jvms.c \
 	daemon/query/memory/class_growth.c daemon/query/memory/histograms.c \
-	daemon/query/overview.c daemon/query/profile/busy_dumps.c \
+	daemon/query/overview.c daemon/query/profile/batches.c daemon/query/profile/busy_dumps.c \
 	daemon/query/profile/first_seen.c daemon/query/profile/hotspots.c \
 	daemon/query/profile/locations.c daemon/query/profile/profile.c \
-	daemon/query/profile/trace_list.c daemon/query/profile/trace_totals.c \
-	daemon/query/profile/traces.c daemon/query/profile/transforms.c \
-	daemon/query/profile/tree.c daemon/query/sandbox/capacity.c daemon/query/sandbox/child.c \
-	daemon/query/sandbox/limits.c daemon/query/sandbox/queue.c daemon/query/sandbox/reply.c \
+	daemon/query/profile/search.c daemon/query/profile/trace_list.c \
+	daemon/query/profile/trace_totals.c daemon/query/profile/traces.c \
+	daemon/query/profile/transforms.c daemon/query/profile/tree.c \
+	daemon/query/sandbox/capacity.c daemon/query/sandbox/child.c daemon/query/sandbox/limits.c \
+	daemon/query/sandbox/queue.c daemon/query/sandbox/reply.c \
 	daemon/query/selection/capture_filter.c daemon/query/selection/parameters.c \
 	daemon/query/selection/query.c daemon/query/selection/selection.c \
 	daemon/query/selection/times.c daemon/query/selection/values.c daemon/query/series/axis.c \
@@ -135,7 +136,8 @@ libjstrata_a_SOURCES += \
 	daemon/query/series/metrics.c daemon/query/series/percentiles.c \
 	daemon/query/series/series.c daemon/query/series/timeline.c daemon/query/sql/functions.c \
 	daemon/query/sql/result.c daemon/query/sql/schema.c daemon/query/sql/sql.c \
-	daemon/query/threads/instant.c daemon/query/threads/lanes.c daemon/query/threads/locks.c
+	daemon/query/threads/instant.c daemon/query/threads/lanes.c \
+	daemon/query/threads/lock_identity.c daemon/query/threads/locks.c
 
 libjstrata_a_SOURCES += \
 	daemon/heap/addresses.c daemon/heap/dominators.c daemon/heap/graph.c daemon/heap/heap.c \
@@ -218,10 +220,10 @@ tests_unit_unit_SOURCES = \
 	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
 	tests/unit/folding_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
 	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/rules_test.c \
-	tests/unit/schedule_test.c tests/unit/secrets_test.c tests/unit/settings_test.c \
-	tests/unit/shape_totals_test.c tests/unit/staging.c tests/unit/store_fixture.c \
-	tests/unit/store_test.c tests/unit/threaddump_test.c tests/unit/unit.c \
-	tests/unit/units_test.c
+	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
+	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
+	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
+	tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \

@@ -184,6 +184,10 @@ Settings *settings_new(void) {
     return settings;
 }
 
+const char *settings_file(const Settings *settings) {
+    return settings->path ? settings->path : SYSTEM_FILE;
+}
+
 Settings *settings_load(const char *path, GError **error) {
     g_autoptr(Settings) settings = settings_new();
     if (!path && (access(SYSTEM_FILE, F_OK) == 0 || errno != ENOENT))

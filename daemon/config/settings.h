@@ -69,6 +69,9 @@ typedef struct {
 /* Reads `path`. With NULL it reads the system's file, or gives the defaults if there is none. */
 Settings *settings_load(const char *path, GError **error);
 
+/* The file in which to change a setting. It may not exist yet. */
+const char *settings_file(const Settings *settings);
+
 /* The defaults, without a host name, and a further section with the defaults. */
 Settings *settings_new(void);
 ServiceSettings *settings_add_service(Settings *settings, const char *name);

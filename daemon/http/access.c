@@ -6,14 +6,20 @@
 #define BEARER "Bearer "
 #define COOKIE_SECONDS "2592000"
 
-static const char TOKEN_PAGE[] =
-    "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">"
-    "<meta name=\"color-scheme\" content=\"light dark\"><title>jstrata needs its token</title>\n"
-    "<main><h1>jstrata needs its token</h1>\n"
-    "<p>On the host that jstrata runs on, run <code>jstrata url</code>, and open the address that "
-    "it prints. For the service, you must be root or in the group <code>jstrata</code>.</p>\n"
-    "<form><label>Or paste the token: <input name=\"token\" type=\"password\" autofocus></label> "
-    "<button>Open</button></form></main></html>\n";
+#define TOKEN_PAGE(problem)                                                                        \
+    "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\">"                                  \
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">"                     \
+    "<meta name=\"color-scheme\" content=\"light dark\"><title>jstrata needs its token</title>\n"  \
+    "<main><h1>jstrata needs its token</h1>\n" problem                                             \
+    "<p>On the host that jstrata runs on, run <code>jstrata url</code>, and open the address "     \
+    "that "                                                                                        \
+    "it prints. For the service, you must be root or in the group <code>jstrata</code>.</p>\n"     \
+    "<form><label>Or paste the token: <input name=\"token\" type=\"password\" autofocus></label> " \
+    "<button>Open</button></form></main></html>\n"
+
+static const char NO_TOKEN_PAGE[] = TOKEN_PAGE("");
+static const char WRONG_TOKEN_PAGE[] =
+    TOKEN_PAGE("<p role=\"alert\"><b>That token is wrong.</b> Each host has its own.</p>\n");
 
 /* The host of a URL, in lower case and without brackets; NULL if it is none. */
 static char *host_of(const char *url) {
@@ -118,9 +124,13 @@ static gboolean has_token(Request *request) {
 }
 
 static gboolean ask_for_token(Request *request, gboolean is_page) {
+    const char *page = request_parameter(request, "token") ? WRONG_TOKEN_PAGE : NO_TOKEN_PAGE;
     if (is_page)
-        request_send_constant(request, MHD_HTTP_UNAUTHORIZED, "text/html; charset=utf-8",
-                              TOKEN_PAGE, strlen(TOKEN_PAGE));
+        request_send_constant(request, MHD_HTTP_UNAUTHORIZED, "text/html; charset=utf-8", page,
+                              strlen(page));
+    else if (request_header(request, "Authorization"))
+        request_refuse(request, MHD_HTTP_UNAUTHORIZED,
+                       "the token is wrong; jstrata url prints the right one");
     else
         request_refuse(request, MHD_HTTP_UNAUTHORIZED,
                        "this needs the token, as Authorization: Bearer TOKEN; jstrata url prints "
@@ -135,7 +145,8 @@ gboolean access_admit(Request *request, const char *method, const char *path) {
     if (g_str_equal(path, HEALTH_PATH))
         return TRUE;
     gboolean is_page = g_str_equal(path, "/");
-    if (is_page && token_matches(request->site->token, request_parameter(request, "token"))) {
+    g_autofree char *pasted = is_page ? g_strdup(request_parameter(request, "token")) : NULL;
+    if (pasted && token_matches(request->site->token, g_strstrip(pasted))) {
         log_in(request);
         return FALSE;
     }

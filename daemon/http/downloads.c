@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "operations/operation.h"
@@ -17,6 +18,7 @@ typedef struct {
     char *id, *file_name;
     int fd;
     int pipe_fd; /* -1 until it is claimed */
+    gint64 expires_ms;
 } Download;
 
 static GMutex lock;
@@ -63,7 +65,8 @@ static gpointer deliver(gpointer data) {
 
 char *download_offer(int fd, const char *file_name, GError **error) {
     Download *download = g_new(Download, 1);
-    *download = (Download){g_uuid_string_random(), g_strdup(file_name), fd, -1};
+    *download = (Download){g_uuid_string_random(), g_strdup(file_name), fd, -1,
+                           clock_now_ms() + KEEP_SECONDS * SECOND_MS};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GThread) thread = g_thread_try_new("download", deliver, download, &cause);
@@ -97,6 +100,21 @@ int download_claim(const char *id, char **file_name, GError **error) {
         g_cond_broadcast(&claimed);
     }
     return ends[0];
+}
+
+json_t *downloads_list(void) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    json_t *list = json_array();
+    for (const GSList *item = waiting; item; item = item->next) {
+        const Download *download = item->data;
+        struct stat status = {0};
+        fstat(download->fd, &status);
+        json_array_append_new(list, json_pack("{ss+ ss sI sI}", "url", DOWNLOAD_URL, download->id,
+                                              "file_name", download->file_name, "size_bytes",
+                                              (json_int_t)status.st_size, "expires_ms",
+                                              (json_int_t)download->expires_ms));
+    }
+    return list;
 }
 
 gboolean downloads_are_full(void) {

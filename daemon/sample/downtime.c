@@ -3,13 +3,14 @@
 #include "jvm/discovery/discovery.h"
 #include "store/read/jvms.h"
 #include "store/write/jvms.h"
+#include "util/clock.h"
 
 static void list_running(Store *store, gpointer jvms) {
     *(GPtrArray **)jvms = jvms_running(store_db(store));
 }
 
 static void end_jvm(Store *store, gpointer identity) {
-    jvms_end_when_last_seen(store, identity);
+    jvms_end_when_last_seen(store, identity, clock_now_ms());
 }
 
 void downtime_record_exits(Writer *writer, Broker *broker, const Settings *settings) {

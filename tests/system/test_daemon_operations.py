@@ -27,7 +27,8 @@ def test_the_token_alone_is_not_enough(java, sample, store):
     daemon = sample(jvm, config="[daemon]\nallow = histogram\n")
     body = {"jvm_id": sampled_id(store)}
     for route in ROUTES[1:]:
-        assert "allow" in daemon.api(route, body, status=403)["error"]
+        error = daemon.api(route, body, status=403)["error"]
+        assert "key allow" in error and str(store.path.with_suffix(".conf")) in error
         assert daemon.api(route, body | {"dry_run": True})["allowed"] is False
     daemon.api("heap/dump", status=403, id="x")
     assert "will stop" in daemon.api("heap/histogram", body | {"dry_run": True})["cost"]
@@ -61,11 +62,12 @@ def test_what_is_allowed_can_be_asked_for(java, sample, store):
     assert memory["classes"][0]["bytes_change"] is not None
 
     dump = daemon.api("heap/dump", body)
+    assert [waiting["url"] for waiting in daemon.api("heap/waiting")] == [dump["url"]]
     status, headers, content = daemon.request(dump["url"])
     assert status == 200 and ".hprof.gz" in headers["Content-Disposition"]
     assert gzip.decompress(content).startswith(b"JAVA PROFILE")
     assert len(gzip.decompress(content)) == dump["size_bytes"]
-    assert daemon.request(dump["url"])[0] == 404
+    assert daemon.request(dump["url"])[0] == 404 and daemon.api("heap/waiting") == []
 
     taken = daemon.api("captures", body | {"duration": "2s"})
     assert taken["events"] == store.value("SELECT count(*) FROM capture_events") > 0
@@ -80,6 +82,19 @@ def test_what_is_allowed_can_be_asked_for(java, sample, store):
     assert [row["kind"] for row in events] == ["histogram", "histogram", "heap_dump", "capture"]
     assert all("paused the JVM for" in row["text"] for row in events)
     assert daemon.stop() == 0
+
+
+def test_growth_shows_in_a_mix_of_histograms(java, sample, store):
+    jvm = java("Leaky", flags=SMALL)
+    daemon = sample(jvm, config="[daemon]\nallow = histogram\n")
+    for step in range(4):
+        jvm.send("grow")
+        jvm.wait_for_output(f"step {step}")
+        daemon.api("heap/histogram", {"jvm_id": sampled_id(store), "all": step % 2 == 1})
+    memory = daemon.api("memory")
+    assert "Leaky$Session" in [row["class"] for row in memory["growing"]]
+    assert not memory["growing_live"]
+    assert [each["histograms"] for each in daemon.api("memory", to=1)["jvms"]] == [4]
 
 
 def test_what_is_asked_for_is_not_charged_to_the_budget(java, sample, store):

@@ -54,7 +54,10 @@ def test_data_needs_the_token(server):
         assert ask(server, path)[0] == 401
     for wrong in ["", server.token[:-1], server.token + "0"]:
         assert ask(server, "/api/v1/jvms", {"Authorization": f"Bearer {wrong}"})[0] == 401
-    assert "jstrata url" in ask(server, "/")[2]
+    assert "jstrata url" in ask(server, "/")[2] and "wrong" not in ask(server, "/")[2]
+    assert "That token is wrong" in ask(server, "/?token=x")[2]
+    assert "token is wrong" in ask(server, "/api/v1/jvms", {"Authorization": "Bearer x"})[2]
+    assert ask(server, f"/?token={server.token}%20")[0] == 303
     assert ask(server, "/healthz")[0] == 200
     assert ask(server, "/api/v1/jvms", bearer(server))[0] == 200
     assert server.token_file.stat().st_mode & 0o007 == 0

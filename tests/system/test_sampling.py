@@ -124,7 +124,8 @@ def test_a_restart_leaves_a_gap_and_an_unseen_exit_is_recorded(java, sample, sto
 
     start, gap = rows_of(store, stays, "events")
     assert (start["kind"], gap["kind"], gap["text"]) == ("start", "gap", "jstrata was not running")
-    assert [event["kind"] for event in rows_of(store, exits, "events")] == ["start", "exit"]
+    start, end = rows_of(store, exits, "events")
+    assert (start["kind"], end["kind"]) == ("start", "exit") and end["ended_ms"] > end["time_ms"]
     assert store.rows("SELECT pid FROM jvms WHERE ended_ms") == [{"pid": exits.pid}]
 
 

@@ -15,9 +15,10 @@ static gboolean check_allowed(Request *request, OperationKind kind, GError **err
         return fail(error, ERROR_FORBIDDEN, "this jstrata only serves a store, and reaches no JVM");
     return (daemon_allowed(daemon) & OPERATIONS[kind].allowed_by) ||
            fail(error, ERROR_FORBIDDEN,
-                "a %s is not allowed; add %s to allow in the configuration's [daemon] section, and "
+                "a %s is not allowed; add %s to the key allow in the [daemon] section of %s, and "
                 "restart jstrata",
-                OPERATIONS[kind].title, OPERATIONS[kind].allow_name);
+                OPERATIONS[kind].title, OPERATIONS[kind].allow_name,
+                settings_file(request_settings(request)));
 }
 
 /* It reads through a connection of its own, as the request's would hold back the store's
@@ -87,8 +88,7 @@ static json_t *offer_heap_dump(const SampledJvm *jvm, OperationResult *result, G
     g_autofree char *id = download_offer(g_steal_fd(&result->fd), name, error);
     if (!id)
         return NULL;
-    return json_pack("{ss+ sI}", "url", "/api/v1/heap/dump?id=", id, "size_bytes",
-                     (json_int_t)status.st_size);
+    return json_pack("{ss+ sI}", "url", DOWNLOAD_URL, id, "size_bytes", (json_int_t)status.st_size);
 }
 
 static json_t *describe_capture(Request *request, const OperationPlan *plan,
@@ -153,6 +153,10 @@ gboolean route_take_heap_dump(Request *request, GError **error) {
 
 gboolean route_take_capture(Request *request, GError **error) {
     return inspect(request, OPERATION_CAPTURE, error);
+}
+
+gboolean route_waiting_heap_dumps(Request *request, G_GNUC_UNUSED GError **error) {
+    return request_send_json(request, downloads_list());
 }
 
 gboolean route_fetch_heap_dump(Request *request, GError **error) {

@@ -35,6 +35,7 @@
     X("POST", "/api/v1/heap/histogram", route_take_histogram)                                      \
     X("POST", "/api/v1/heap/dump", route_take_heap_dump)                                           \
     X("GET", "/api/v1/heap/dump", route_fetch_heap_dump)                                           \
+    X("GET", "/api/v1/heap/waiting", route_waiting_heap_dumps)                                     \
     X("GET", "/api/v1/targets", route_targets)                                                     \
     X("GET", "/metrics", route_prometheus)                                                         \
     X("GET", "/debug/pprof/wall", route_pprof_wall)

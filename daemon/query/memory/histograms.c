@@ -11,6 +11,8 @@
 /* Of a longer history, this many are spread evenly over the range. */
 enum { MOST_LISTED = 200, MOST_FOR_GROWTH = 30 };
 
+enum { LEAST_FOR_GROWTH = 3 };
+
 /* The latest histogram in the scan's range, and its JVM; or 0. */
 static gint64 latest_histogram(Db *db, const Scan *scan, gint64 only_id, const ScanJvm **owner) {
     const Selection *selection = scan_selection(scan);
@@ -97,14 +99,28 @@ static json_t *list_classes(Dictionary *dictionary, gint64 id, gint64 baseline_i
     return classes;
 }
 
-/* Histograms with and without garbage cannot be compared, so this takes one kind: live ones, if
- * there are enough. */
+static gboolean are_all_live(const GArray *histograms) {
+    for (guint i = 0; i < histograms->len; i++) {
+        if (!g_array_index(histograms, Histogram, i).live)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Garbage blurs the growth. So this takes live histograms if there are enough, else those with
+ * garbage, and both kinds only when neither is enough. */
+static GArray *histograms_for_growth(Db *db, gint64 jvm_id, const Selection *selection) {
+    for (int live = TRUE;; live--) {
+        GArray *chosen = spread_histograms(db, jvm_id, selection, live, MOST_FOR_GROWTH);
+        if (chosen->len >= LEAST_FOR_GROWTH || live < 0)
+            return chosen;
+        g_array_unref(chosen);
+    }
+}
+
 static void add_growth(json_t *answer, Dictionary *dictionary, gint64 jvm_id,
                        const Selection *selection, guint limit) {
-    Db *db = dictionary_db(dictionary);
-    g_autoptr(GArray) live = spread_histograms(db, jvm_id, selection, TRUE, MOST_FOR_GROWTH);
-    g_autoptr(GArray) all = spread_histograms(db, jvm_id, selection, FALSE, MOST_FOR_GROWTH);
-    const GArray *chosen = live->len >= 3 || all->len < 3 ? live : all;
+    g_autoptr(GArray) chosen = histograms_for_growth(dictionary_db(dictionary), jvm_id, selection);
     gint64 ids[MOST_FOR_GROWTH];
     json_t *times = json_array();
     for (guint i = 0; i < chosen->len; i++) {
@@ -113,7 +129,24 @@ static void add_growth(json_t *answer, Dictionary *dictionary, gint64 jvm_id,
     }
     json_object_set_new(answer, "growing", class_growth_query(dictionary, ids, chosen->len, limit));
     json_object_set_new(answer, "growing_times_ms", times);
-    json_object_set_new(answer, "growing_live", json_boolean(chosen == live));
+    json_object_set_new(answer, "growing_live", json_boolean(are_all_live(chosen)));
+}
+
+/* Whatever the range, so that a caller can tell what it leaves out. */
+static json_t *list_jvms(Db *db, const Scan *scan) {
+    const GArray *jvms = scan_jvms(scan);
+    json_t *list = json_array();
+    for (guint i = 0; i < jvms->len; i++) {
+        gint64 id = g_array_index(jvms, ScanJvm, i).id;
+        g_autoptr(GArray) all = histograms_read(db, id, TIME_EARLIEST, TIME_LATEST);
+        if (all->len)
+            json_array_append_new(
+                list, json_pack("{sI si sI sI}", "jvm_id", (json_int_t)id, "histograms", all->len,
+                                "first_ms", (json_int_t)g_array_index(all, Histogram, 0).time_ms,
+                                "last_ms",
+                                (json_int_t)g_array_index(all, Histogram, all->len - 1).time_ms));
+    }
+    return list;
 }
 
 json_t *memory_query(Db *db, GHashTable *parameters, GError **error) {
@@ -141,6 +174,7 @@ json_t *memory_query(Db *db, GHashTable *parameters, GError **error) {
         list_histograms(db, jvm->id, selection), "histogram_id", value_int_if(id != 0, id),
         "baseline_id", value_int_if(baseline_id != 0, baseline_id), "class_count",
         (json_int_t)classes, "classes", list_classes(dictionary, id, baseline_id, limit));
+    json_object_set_new(answer, "jvms", list_jvms(db, scan));
     add_growth(answer, dictionary, jvm->id, selection, (guint)limit);
     return db_ok(db, error) ? g_steal_pointer(&answer) : NULL;
 }

@@ -123,7 +123,9 @@ json_t *jvms_describe(Db *db, const GArray *jvm_ids) {
         db,
         "SELECT id AS jvm_id, service, host, pid, started_ms, ended_ms, java_version, vm_name,"
         " main_class, user, unit, container, pod, collector, flags, command, imported,"
-        " whole_from_ms AS samples_from_ms "
+        " whole_from_ms AS samples_from_ms,"
+        " (SELECT max(ended_ms) FROM event WHERE jvm_id = jvm.id AND time_ms = jvm.ended_ms"
+        "  AND kind = 'exit') AS ended_by_ms "
         "FROM jvm WHERE id IN (SELECT value FROM json_each(?)) "
         "ORDER BY service, started_ms DESC, id DESC",
         SQL_IDS(jvm_ids));

@@ -21,17 +21,18 @@ void jvms_record_arrival(Store *store, const JvmInfo *jvm, gint64 now_ms) {
            SQL_INT(now_ms), SQL_INT(jvm_id));
 }
 
-void jvms_end_when_last_seen(Store *store, const char *identity) {
+void jvms_end_when_last_seen(Store *store, const char *identity, gint64 now_ms) {
     Db *db = store_db(store);
     db_run(db,
            "UPDATE jvm AS j SET ended_ms = max(coalesce(started_ms, 0), " LAST_SEEN ") "
            "WHERE identity = ?",
            SQL_TEXT(identity));
     db_run(db,
-           "INSERT INTO event(jvm_id, time_ms, kind, text) SELECT id, ended_ms, 'exit', "
+           "INSERT INTO event(jvm_id, time_ms, ended_ms, kind, text) "
+           "SELECT id, ended_ms, max(ended_ms, ?), 'exit', "
            "'it was last seen here, and exited while jstrata was not running' "
            "FROM jvm WHERE identity = ?",
-           SQL_TEXT(identity));
+           SQL_INT(now_ms), SQL_TEXT(identity));
 }
 
 void jvms_mark_unsafe(Store *store, const JvmInfo *jvm, const char *reason) {

@@ -1,11 +1,13 @@
 #include "cli/profile_command.h"
 
 #include "cli/options.h"
+#include "cli/query_command.h"
 #include "query/selection/parameters.h"
 #include "util/units.h"
 
 static const ParameterFlag PROFILE_FLAGS[] = {
-    {"by", "LEVEL", "Group frames by line, method, class or package"},
+    {"by", "LEVEL",
+     "Group frames by line, method, class or package; app keeps only the application's methods"},
     {"transform", "STEP;...",
      "focus:NAME, callers:NAME, merge:NAME, drop:NAME, fold:PACKAGE or fold-libraries"},
     {"capture", "KIND", "Read captures: cpu, wall, allocation, exception, io, lock or method"},
@@ -41,10 +43,9 @@ gboolean profile_command_refuse_flags(const ProfileCommand *command, const char 
 }
 
 gboolean profile_command_open(ProfileCommand *command, GError **error) {
-    command->db = db_open_reader(command->store_path, error);
+    command->db = query_command_open(command->store_path, command->config_path, error);
     if (!command->db)
         return FALSE;
-    db_script(command->db, "BEGIN");
     command->settings = settings_load(command->config_path, error);
     return command->settings != NULL;
 }

@@ -3,12 +3,29 @@
 #include "cli/options.h"
 #include "util/units.h"
 
-gboolean query_command_run(const QueryCommand *command, const char *store_path,
-                           GHashTable *parameters, TableFormat format, GError **error) {
+Db *query_command_open(const char *store_path, const char *config_path, GError **error) {
     g_autoptr(Db) db = db_open_reader(store_path, error);
     if (!db)
-        return FALSE;
+        return NULL;
     db_script(db, "BEGIN");
+    if (!config_path)
+        return g_steal_pointer(&db);
+    g_autoptr(Settings) settings = settings_load(config_path, error);
+    g_autoptr(Rules) rules = settings ? rules_load(settings, error) : NULL;
+    if (!rules)
+        return NULL;
+    db_follow_rules(db, rules);
+    if (db_other_rules(db))
+        g_message("using the rules of %s, which differ from the store's", config_path);
+    return g_steal_pointer(&db);
+}
+
+gboolean query_command_run(const QueryCommand *command, const char *store_path,
+                           const char *config_path, GHashTable *parameters, TableFormat format,
+                           GError **error) {
+    g_autoptr(Db) db = query_command_open(store_path, config_path, error);
+    if (!db)
+        return FALSE;
     g_autoptr(Query) query = query_new(db, parameters, error);
     g_autoptr(json_t) result = query ? command->run(query, error) : NULL;
     if (!result)
@@ -20,12 +37,14 @@ gboolean query_command_run(const QueryCommand *command, const char *store_path,
 }
 
 gboolean query_command_main(const QueryCommand *command, int argc, char **argv, GError **error) {
-    g_autofree char *db_flag = NULL, *format_flag = NULL;
+    g_autofree char *db_flag = NULL, *format_flag = NULL, *config_path = NULL;
     const GOptionEntry entries[] = {OPTION_DB(&db_flag), OPTION_FORMAT(&format_flag), {0}};
+    const GOptionEntry of_threads[] = {OPTION_CONFIG(&config_path), {0}};
     g_autoptr(SelectionFlags) flags =
         selection_flags_new(command->is_about_jvms ? 0 : SELECT_THREADS, command->flags);
     Usage usage = {.summary = command->summary,
-                   .entries = {entries, selection_flags_entries(flags)}};
+                   .entries = {entries, selection_flags_entries(flags),
+                               command->is_about_jvms ? NULL : of_threads}};
     TableFormat format;
     if (!options_parse(&usage, &argc, &argv, error) ||
         !table_parse_format(format_flag, &format, error))
@@ -34,7 +53,7 @@ gboolean query_command_main(const QueryCommand *command, int argc, char **argv, 
     if (!parameters)
         return FALSE;
     g_autofree char *path = options_any_store(db_flag);
-    return query_command_run(command, path, parameters, format, error);
+    return query_command_run(command, path, config_path, parameters, format, error);
 }
 
 void query_command_note_expiry(const Query *query, const char *consequence) {

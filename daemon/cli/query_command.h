@@ -17,7 +17,11 @@ gboolean query_command_main(const QueryCommand *command, int argc, char **argv, 
 
 /* The same without a command line. */
 gboolean query_command_run(const QueryCommand *command, const char *store_path,
-                           GHashTable *parameters, TableFormat format, GError **error);
+                           const char *config_path, GHashTable *parameters, TableFormat format,
+                           GError **error);
+
+/* Opens the store in one read transaction. With a `config_path`, it follows that file's rules. */
+Db *query_command_open(const char *store_path, const char *config_path, GError **error);
 
 /* If samples of the selection have expired, says so, and what follows from it. */
 void query_command_note_expiry(const Query *query, const char *consequence);

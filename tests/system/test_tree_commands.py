@@ -221,3 +221,21 @@ def test_a_clock_time_is_the_latest_such(store):
 def test_mistakes_are_named(shop, flags, status, message):
     result = shop.run("tree", *flags, status=status)
     assert message in result.stderr and result.stdout == ""
+
+
+def test_queries_follow_the_rules_of_a_configuration(shop, tmp_path):
+    (tmp_path / "try.rules").write_text("[database Ledger]\nshop.Cart.*\n[library]\nshop.Cart.*\n")
+    config = tmp_path / "try.conf"
+    config.write_text("[daemon]\nrules-file = try.rules\n")
+    assert shop.json("categories") == []
+    (ledger,) = shop.json("categories", "--config", config)
+    assert (ledger["category"], ledger["total_ms"]) == ("Ledger", 600_000)
+    assert ledger["callers"][0]["method"] == "shop.Front.handle"
+    assert shop.total_ms("--category", "Ledger", "--config", config) == 600_000
+
+    parked = [Thread(1, "web-1", IDLE[:1] + [frame("shop.Front.handle"), ROOT], "WAITING")]
+    store = Store(tmp_path / "parked.db")
+    history.import_dumps(store, [(MIDNIGHT_MS, parked)])
+    (tmp_path / "try.rules").write_text("[network]\nshop.Front.handle\n")
+    assert store.total_ms("--activity", "network", "--config", config) == 1000
+    assert store.value("SELECT count(*) FROM samples WHERE activity = 'network'") == 0

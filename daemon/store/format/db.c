@@ -10,6 +10,7 @@ struct Db {
     GHashTable *statements; /* by their SQL */
     GError *failure;
     int format;
+    Rules *other_rules;
 };
 
 static void finalize(gpointer statement) {
@@ -28,6 +29,7 @@ void db_close(Db *db) {
     g_hash_table_unref(db->statements);
     sqlite3_close(db->connection);
     g_clear_error(&db->failure);
+    g_clear_pointer(&db->other_rules, rules_unref);
     g_free(db);
 }
 
@@ -45,6 +47,15 @@ int db_format(const Db *db) {
 
 void db_set_format(Db *db, int format) {
     db->format = format;
+}
+
+void db_follow_rules(Db *db, Rules *rules) {
+    if (db_meta(db, "rules") != (gint64)rules_digest(rules))
+        db->other_rules = rules_ref(rules);
+}
+
+const Rules *db_other_rules(const Db *db) {
+    return db->other_rules;
 }
 
 static gboolean succeeded(Db *db, int code) {

@@ -6,6 +6,8 @@
 #include <glib.h>
 #include <sqlite3.h>
 
+#include "diagnose/rules.h"
+
 typedef struct Db Db;
 
 /* Opens a store read-only. Refuses a missing file, one that is no store, and a newer format. */
@@ -20,6 +22,11 @@ const char *db_path(Db *db);
 /* The store's format. A reader may meet format 1, and a writer never does. */
 int db_format(const Db *db);
 void db_set_format(Db *db, int format);
+
+/* Makes a reader classify samples by these rules. If the store's are different, db_other_rules()
+ * then gives them. Otherwise it is NULL. */
+void db_follow_rules(Db *db, Rules *rules);
+const Rules *db_other_rules(const Db *db);
 
 typedef struct {
     int type;

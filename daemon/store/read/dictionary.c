@@ -2,6 +2,7 @@
 
 #include "store/format/layout.h"
 #include "store/read/stacks.h"
+#include "util/id_map.h"
 
 enum { MOST_SHAPES = 100000, MOST_STACK_BYTES = 4 << 20 };
 
@@ -12,6 +13,7 @@ struct Dictionary {
     gsize stack_bytes;
     StackReader *reader;
     GArray *frame_ids; /* of the stack at hand */
+    IdMap app_frames;  /* by other rules than the store's: for each stack its frame's id, or -1 */
 };
 
 #define KEY(id) GSIZE_TO_POINTER(id)
@@ -45,6 +47,7 @@ void dictionary_free(Dictionary *dictionary) {
     g_hash_table_unref(dictionary->labels);
     stack_reader_free(dictionary->reader);
     g_array_unref(dictionary->frame_ids);
+    id_map_clear(&dictionary->app_frames);
     g_free(dictionary);
 }
 
@@ -69,33 +72,6 @@ const char *dictionary_label(Dictionary *dictionary, gint64 id) {
     label = dictionary_intern(dictionary, db_next(dictionary->db, rows) ? row_text(rows, 0) : "");
     g_hash_table_insert(dictionary->labels, KEY(id), (gpointer)label);
     return label;
-}
-
-const Shape *dictionary_shape(Dictionary *dictionary, gint64 id) {
-    Shape *shape = g_hash_table_lookup(dictionary->shapes, KEY(id));
-    if (shape)
-        return shape;
-    ShapeRow row = stack_reader_shape(dictionary->reader, id);
-    shape = g_new(Shape, 1);
-    *shape = (Shape){
-        .id = id,
-        .stack_id = row.stack_id,
-        .state = row.attributes.state,
-        .kernel = row.attributes.kernel,
-        .activity = row.attributes.activity,
-        .pool = dictionary_label(dictionary, row.attributes.pool_id)
-                    ?: dictionary_intern(dictionary, ""),
-        .category = dictionary_label(dictionary, row.attributes.category_id),
-        .native_frames = dictionary_label(dictionary, row.attributes.native_frames_id),
-        .folded = row.attributes.folded != 0,
-    };
-    g_hash_table_insert(dictionary->shapes, KEY(id), shape);
-    return shape;
-}
-
-void dictionary_release_shapes(Dictionary *dictionary) {
-    if (g_hash_table_size(dictionary->shapes) > MOST_SHAPES)
-        g_hash_table_remove_all(dictionary->shapes);
 }
 
 const StoredThread *dictionary_thread(Dictionary *dictionary, gint64 id) {
@@ -138,33 +114,91 @@ static const StoredFrame *find_frame(Dictionary *dictionary, gint64 id) {
     return frame;
 }
 
+/* Without its application frame. It leaves the frames' ids, outermost first, in frame_ids. */
+static StoredStack *read_stack(Dictionary *dictionary, gint64 id) {
+    GArray *ids = g_array_set_size(dictionary->frame_ids, 0);
+    const StackRow *row = stack_reader_expand(dictionary->reader, id, ids);
+    StoredStack *stack = g_malloc(sizeof *stack + ids->len * sizeof *stack->frames);
+    *stack = (StoredStack){.truncated = (row->flags & STACK_TRUNCATED) != 0, .depth = ids->len};
+    for (guint i = 0; i < ids->len; i++)
+        stack->frames[i] = find_frame(dictionary, g_array_index(ids, guint32, ids->len - 1 - i));
+    return stack;
+}
+
+static Stack *read_model_stack(Dictionary *dictionary, gint64 id) {
+    g_autofree StoredStack *stack = id ? read_stack(dictionary, id) : NULL;
+    return stored_stack_to_model(stack);
+}
+
+static gint64 find_app_frame_again(Dictionary *dictionary, gint64 stack_id) {
+    gint64 id = id_map_get(&dictionary->app_frames, stack_id);
+    if (id)
+        return id;
+    g_autoptr(Stack) stack = read_model_stack(dictionary, stack_id);
+    int depth = rules_app_depth(db_other_rules(dictionary->db), stack);
+    id = -1;
+    if (depth >= 0)
+        id = g_array_index(dictionary->frame_ids, guint32, stack->depth - 1 - depth);
+    return id_map_cache(&dictionary->app_frames, stack_id, id);
+}
+
+const StoredFrame *dictionary_app_frame(Dictionary *dictionary, gint64 stack_id) {
+    gint64 id = db_other_rules(dictionary->db)
+                    ? find_app_frame_again(dictionary, stack_id)
+                    : stack_reader_row(dictionary->reader, stack_id)->app_frame_id;
+    return id > 0 ? find_frame(dictionary, id) : NULL;
+}
+
 const StoredStack *dictionary_stack(Dictionary *dictionary, gint64 id) {
     StoredStack *stack = g_hash_table_lookup(dictionary->stacks, KEY(id));
     if (stack || !id)
         return stack;
-    GArray *ids = g_array_set_size(dictionary->frame_ids, 0);
-    const StackRow *row = stack_reader_expand(dictionary->reader, id, ids);
     if (dictionary->stack_bytes > MOST_STACK_BYTES) {
         g_hash_table_remove_all(dictionary->stacks);
         dictionary->stack_bytes = 0;
     }
-    gsize size = sizeof *stack + ids->len * sizeof *stack->frames;
-    dictionary->stack_bytes += size;
-    stack = g_malloc(size);
-    *stack = (StoredStack){
-        .truncated = (row->flags & STACK_TRUNCATED) != 0,
-        .app_frame = row->app_frame_id ? find_frame(dictionary, row->app_frame_id) : NULL,
-        .depth = ids->len,
-    };
-    for (guint i = 0; i < ids->len; i++)
-        stack->frames[i] = find_frame(dictionary, g_array_index(ids, guint32, ids->len - 1 - i));
+    stack = read_stack(dictionary, id);
+    stack->app_frame = dictionary_app_frame(dictionary, id);
+    dictionary->stack_bytes += sizeof *stack + stack->depth * sizeof *stack->frames;
     g_hash_table_insert(dictionary->stacks, KEY(id), stack);
     return stack;
 }
 
-const StoredFrame *dictionary_app_frame(Dictionary *dictionary, gint64 stack_id) {
-    gint64 id = stack_reader_row(dictionary->reader, stack_id)->app_frame_id;
-    return id ? find_frame(dictionary, id) : NULL;
+static void classify_again(Dictionary *dictionary, Shape *shape) {
+    g_autoptr(Stack) stack = read_model_stack(dictionary, shape->stack_id);
+    Classification classification = rules_classify(db_other_rules(dictionary->db), stack,
+                                                   shape->state, shape->kernel, shape->pool);
+    shape->activity = classification.activity;
+    shape->category = dictionary_intern(dictionary, classification.category);
+}
+
+const Shape *dictionary_shape(Dictionary *dictionary, gint64 id) {
+    Shape *shape = g_hash_table_lookup(dictionary->shapes, KEY(id));
+    if (shape)
+        return shape;
+    ShapeRow row = stack_reader_shape(dictionary->reader, id);
+    shape = g_new(Shape, 1);
+    *shape = (Shape){
+        .id = id,
+        .stack_id = row.stack_id,
+        .state = row.attributes.state,
+        .kernel = row.attributes.kernel,
+        .activity = row.attributes.activity,
+        .pool = dictionary_label(dictionary, row.attributes.pool_id)
+                    ?: dictionary_intern(dictionary, ""),
+        .category = dictionary_label(dictionary, row.attributes.category_id),
+        .native_frames = dictionary_label(dictionary, row.attributes.native_frames_id),
+        .folded = row.attributes.folded != 0,
+    };
+    if (db_other_rules(dictionary->db) && !shape->folded)
+        classify_again(dictionary, shape);
+    g_hash_table_insert(dictionary->shapes, KEY(id), shape);
+    return shape;
+}
+
+void dictionary_release_shapes(Dictionary *dictionary) {
+    if (g_hash_table_size(dictionary->shapes) > MOST_SHAPES)
+        g_hash_table_remove_all(dictionary->shapes);
 }
 
 Stack *stored_stack_to_model(const StoredStack *stack) {

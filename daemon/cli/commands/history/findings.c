@@ -87,7 +87,7 @@ static const QueryCommand COMMAND = {"Lists what went wrong, each cause with its
 
 gboolean findings_print_all(const char *store_path, GError **error) {
     g_autoptr(GHashTable) none = g_hash_table_new(g_str_hash, g_str_equal);
-    return query_command_run(&COMMAND, store_path, none, TABLE_TEXT, error);
+    return query_command_run(&COMMAND, store_path, NULL, none, TABLE_TEXT, error);
 }
 
 gboolean command_findings(int argc, char **argv, GError **error) {

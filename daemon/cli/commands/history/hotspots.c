@@ -118,8 +118,8 @@ gboolean command_hotspots(int argc, char **argv, GError **error) {
         return FALSE;
     if (parameter_text(command.parameters, "seen"))
         return profile_command_refuse_flags(&command, "sort backtraces method", "--seen", error) &&
-               query_command_run(&SEEN_COMMAND, command.store_path, command.parameters, format,
-                                 error);
+               query_command_run(&SEEN_COMMAND, command.store_path, command.config_path,
+                                 command.parameters, format, error);
 
     gint64 limit = format == TABLE_TEXT ? SHOWN_HOTSPOTS : MOST_ROWS;
     g_autoptr(Hotspots) hotspots = hotspots_new(command.parameters, limit, error);

@@ -48,8 +48,8 @@ gboolean command_tree(int argc, char **argv, GError **error) {
     if (parameter_text(command.parameters, "instant"))
         return profile_command_refuse_flags(&command, "inverted search min-share depth limit",
                                             "--instant", error) &&
-               query_command_run(&INSTANT_COMMAND, command.store_path, command.parameters, format,
-                                 error);
+               query_command_run(&INSTANT_COMMAND, command.store_path, command.config_path,
+                                 command.parameters, format, error);
 
     /* What is searched for is shown however small it is. */
     gboolean trimmed = format == TABLE_TEXT && !parameter_text(command.parameters, "search");

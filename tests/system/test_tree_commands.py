@@ -239,3 +239,20 @@ def test_queries_follow_the_rules_of_a_configuration(shop, tmp_path):
     (tmp_path / "try.rules").write_text("[network]\nshop.Front.handle\n")
     assert store.total_ms("--activity", "network", "--config", config) == 1000
     assert store.value("SELECT count(*) FROM samples WHERE activity = 'network'") == 0
+
+
+def test_hotspots_by_app_give_waits_to_the_application(store):
+    waiting = IDLE[:1] + [frame("java.util.concurrent.FutureTask.get")]
+    threads = [
+        Thread(1, "a", waiting + [frame("shop.Cart.total"), frame("shop.Front.handle")], "WAITING"),
+        Thread(2, "b", waiting + [frame("shop.Front.handle"), ROOT], "WAITING"),
+        Thread(3, "c", [frame("java.util.zip.Deflater.deflate"), ROOT]),
+    ]
+    history.import_dumps(store, [(MIDNIGHT_MS, threads)])
+    assert "--by app" in store.run("hotspots", "--activity", "all").stderr
+    rows = store.json("hotspots", "--by", "app", "--activity", "all")
+    assert {row["name"]: (row["self_ms"], row["total_ms"]) for row in rows} == {
+        "shop.Front.handle": (1000, 2000),
+        "shop.Cart.total": (1000, 1000),
+        "[no application frame]": (1000, 1000),
+    }

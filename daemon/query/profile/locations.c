@@ -3,7 +3,7 @@
 #include "store/format/layout.h"
 #include "util/hash.h"
 
-const char *const GROUPING_NAMES[] = {"line", "method", "class", "package", NULL};
+const char *const GROUPING_NAMES[] = {"line", "method", "app", "class", "package", NULL};
 
 struct Locations {
     Dictionary *dictionary;

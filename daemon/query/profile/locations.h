@@ -3,7 +3,8 @@
 
 #include "store/read/dictionary.h"
 
-typedef enum { BY_LINE, BY_METHOD, BY_CLASS, BY_PACKAGE, GROUPING_COUNT } Grouping;
+/* BY_APP is by method, with only the application's frames. */
+typedef enum { BY_LINE, BY_METHOD, BY_APP, BY_CLASS, BY_PACKAGE, GROUPING_COUNT } Grouping;
 
 /* Ends with NULL. */
 extern const char *const GROUPING_NAMES[];

@@ -56,6 +56,8 @@ static gboolean read_traces(Profile *profile, GHashTable *parameters, GError **e
 
 /* Names every location, and makes neighbours of one class or package one. Recursion stays. */
 static void group(Profile *profile) {
+    if (profile->by == BY_APP)
+        transforms_keep_application(profile);
     for (guint i = 0; i < locations_count(profile->locations); i++)
         location_name(profile->locations, locations_at(profile->locations, i), profile->by);
     for (guint i = 0; i < profile->traces->len; i++) {

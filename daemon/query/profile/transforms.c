@@ -59,15 +59,19 @@ static void drop(const Step *step, Trace *trace) {
         trace->depth = 0;
 }
 
-static void merge(const Step *step, Trace *trace) {
+static void remove_marked(const Step *step, Trace *trace, const char *if_none_is_left) {
     guint kept = 0;
     for (guint d = 0; d < trace->depth; d++) {
         if (!is_marked(step, trace->locations[d]))
             trace->locations[kept++] = trace->locations[d];
     }
     if (!kept)
-        trace->locations[kept++] = locations_placeholder(step->profile->locations, "[no caller]");
+        trace->locations[kept++] = locations_placeholder(step->profile->locations, if_none_is_left);
     trace->depth = kept;
+}
+
+static void merge(const Step *step, Trace *trace) {
+    remove_marked(step, trace, "[no caller]");
 }
 
 /* Makes each run of marked locations one: `placeholder`, or else its outermost. */
@@ -152,6 +156,16 @@ static gboolean read_subtree(Step *step, GError **error) {
     return fail(error, ERROR_USAGE, "transform: write a subtree like subtree:method:ID");
 }
 
+void transforms_keep_application(Profile *profile) {
+    guint count = locations_count(profile->locations);
+    g_autofree gboolean *marked = g_new0(gboolean, count + 1);
+    Step step = {.profile = profile, .marked = marked};
+    for (guint i = 0; i < count; i++)
+        marked[i] = is_library(&step, locations_at(profile->locations, i));
+    for (guint i = 0; i < profile->traces->len; i++)
+        remove_marked(&step, profile_trace(profile, i), "[no application frame]");
+}
+
 static gboolean apply_step(Profile *profile, const char *text, GError **error) {
     const Transform *transform = find_transform(text);
     if (!transform || !g_utf8_validate(text, -1, NULL))
@@ -166,6 +180,8 @@ static gboolean apply_step(Profile *profile, const char *text, GError **error) {
     Step step = {.profile = profile, .argument = argument, .marked = marked};
     if (!transform->marks && !read_subtree(&step, error))
         return FALSE;
+    if (step.by == BY_APP)
+        transforms_keep_application(profile);
     gboolean marks_any = FALSE;
     for (guint i = 0; transform->marks && i < locations_count(profile->locations); i++)
         marks_any |= marked[i] = transform->marks(&step, locations_at(profile->locations, i));

@@ -12,3 +12,6 @@ static inline guint64 node_id(guint64 parent_id, const Name *name) {
 }
 
 gboolean node_id_parse(const char *text, guint64 *id, GError **error);
+
+/* Removes every frame that is not the application's. */
+void transforms_keep_application(Profile *profile);

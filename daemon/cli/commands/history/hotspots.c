@@ -87,6 +87,11 @@ static void add_rows(Table *table, TableFormat format, const json_t *rows, const
     }
 }
 
+static gboolean is_a_wait(const char *method) {
+    return method && (g_str_has_suffix(method, ".Unsafe.park") ||
+                      g_str_has_prefix(method, "java.lang.Object.wait"));
+}
+
 static void print_hotspots(const Profile *profile, const json_t *answer, TableFormat format) {
     static const Column ROLE[] = {{"role", "ROLE", CELL_PLAIN}, {0}}, NONE[] = {{0}};
     static const Column BACKTRACES = {"backtraces", NULL, CELL_PLAIN};
@@ -98,6 +103,10 @@ static void print_hotspots(const Profile *profile, const json_t *answer, TableFo
                   json_array_size(hotspots), count);
     if (of_method && !count)
         g_message("The selection has nothing of that name; --search finds names by a part.");
+
+    const char *first = json_string_value(json_object_get(json_array_get(hotspots, 0), "name"));
+    if (format == TABLE_TEXT && profile->by == BY_METHOD && !of_method && is_a_wait(first))
+        g_message("--by app shows which of the application's methods wait.");
 
     g_autoptr(GArray) columns = profile_columns(profile, format, of_method ? ROLE : NONE);
     if (json_object_get(json_array_get(hotspots, 0), "backtraces"))

@@ -200,17 +200,19 @@ jstrata_SOURCES = \
 	daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
 	daemon/cli/commands/history/categories.c daemon/cli/commands/history/export.c \
 	daemon/cli/commands/history/findings.c daemon/cli/commands/history/hotspots.c \
+	daemon/cli/commands/history/locks.c daemon/cli/commands/history/metrics.c \
 	daemon/cli/commands/history/percentiles.c daemon/cli/commands/history/sql.c \
-	daemon/cli/commands/history/tree.c daemon/cli/commands/import.c daemon/cli/commands/list.c \
-	daemon/cli/commands/mark.c daemon/cli/commands/open.c daemon/cli/commands/pause.c \
-	daemon/cli/commands/restore.c daemon/cli/commands/resume.c daemon/cli/commands/run.c \
-	daemon/cli/commands/run_flags.c daemon/cli/commands/serve.c daemon/cli/commands/status.c \
-	daemon/cli/commands/url.c daemon/cli/importing.c daemon/cli/jvm_listing.c \
-	daemon/cli/main.c daemon/cli/operation_command.c daemon/cli/options.c \
-	daemon/cli/output/captures.c daemon/cli/output/heap_report.c daemon/cli/output/instant.c \
-	daemon/cli/output/log.c daemon/cli/output/private_file.c daemon/cli/output/progress.c \
-	daemon/cli/output/table.c daemon/cli/pause_command.c daemon/cli/profile_command.c \
-	daemon/cli/query_command.c daemon/cli/selection_flags.c daemon/cli/serving.c
+	daemon/cli/commands/history/threads.c daemon/cli/commands/history/tree.c \
+	daemon/cli/commands/import.c daemon/cli/commands/list.c daemon/cli/commands/mark.c \
+	daemon/cli/commands/open.c daemon/cli/commands/pause.c daemon/cli/commands/restore.c \
+	daemon/cli/commands/resume.c daemon/cli/commands/run.c daemon/cli/commands/run_flags.c \
+	daemon/cli/commands/serve.c daemon/cli/commands/status.c daemon/cli/commands/url.c \
+	daemon/cli/importing.c daemon/cli/jvm_listing.c daemon/cli/main.c \
+	daemon/cli/operation_command.c daemon/cli/options.c daemon/cli/output/captures.c \
+	daemon/cli/output/heap_report.c daemon/cli/output/instant.c daemon/cli/output/log.c \
+	daemon/cli/output/private_file.c daemon/cli/output/progress.c daemon/cli/output/table.c \
+	daemon/cli/pause_command.c daemon/cli/profile_command.c daemon/cli/query_command.c \
+	daemon/cli/selection_flags.c daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
 	tests/unit/counters_test.c tests/unit/diagnose/episodes_test.c \

@@ -1,6 +1,8 @@
 #include "query/findings.h"
 
+#include "diagnose/findings/kinds.h"
 #include "store/read/findings.h"
+#include "util/error.h"
 
 static gpointer id_of(const json_t *finding, const char *key) {
     return GSIZE_TO_POINTER(json_integer_value(json_object_get(finding, key)));
@@ -48,21 +50,43 @@ static json_t *order_by_cause(const json_t *findings) {
     return ordered;
 }
 
-static json_t *read_findings(const Query *query, gint64 id, gint64 limit, gboolean with_evidence) {
+static json_t *read_findings(const Query *query, FindingFilter filter) {
     const Selection *selection = query->selection;
     g_autoptr(json_t) findings = findings_read(query->db, query_jvm_ids(query), selection->from_ms,
-                                               selection->to_ms, id, limit, with_evidence);
+                                               selection->to_ms, filter);
     return order_by_cause(findings);
 }
 
 json_t *findings_in_brief(const Query *query, gint64 limit) {
-    return read_findings(query, 0, limit, FALSE);
+    return read_findings(query, (FindingFilter){.limit = limit});
+}
+
+/* `list` stays NULL if the parameter is absent. `choices` ends with NULL. */
+static gboolean read_list(const Query *query, const char *name, const char *const *choices,
+                          char **list, GError **error) {
+    const char *text = parameter_text(query->parameters, name);
+    g_auto(GStrv) words = g_strsplit(text ?: "", ",", -1);
+    for (char **word = words; *word; word++) {
+        if (g_strv_contains(choices, g_strstrip(*word)))
+            continue;
+        g_autofree char *known = g_strjoinv(", ", (char **)choices);
+        return fail(error, ERROR_USAGE, "%s: \"%s\" is not one of %s", name, *word, known);
+    }
+    *list = text ? g_strjoinv(",", words) : NULL;
+    return TRUE;
 }
 
 json_t *query_findings(Query *query, GError **error) {
+    static const char *const SEVERITIES[] = {"critical", "warning", "info", NULL};
+    const char *known_kinds[KIND_COUNT + 1] = {0};
+    memcpy(known_kinds, KIND_NAMES, sizeof KIND_NAMES);
+    g_autofree char *kinds = NULL, *severities = NULL;
     gint64 id = 0, limit = FINDINGS_DEFAULT_LIMIT;
     if (!parameter_int(query->parameters, "finding-id", 1, G_MAXINT64, &id, error) ||
-        !parameter_int(query->parameters, "limit", 1, 100000, &limit, error))
+        !parameter_int(query->parameters, "limit", 1, 100000, &limit, error) ||
+        !read_list(query, "kind", known_kinds, &kinds, error) ||
+        !read_list(query, "severity", SEVERITIES, &severities, error))
         return NULL;
-    return query_result(query, read_findings(query, id, limit, TRUE), error);
+    FindingFilter filter = {id, kinds, severities, limit, TRUE};
+    return query_result(query, read_findings(query, filter), error);
 }

@@ -209,7 +209,7 @@ def test_a_clock_time_is_the_latest_such(store):
         (["--window", "0s"], 2, "window"),
         (["--thread", "("], 2, "thread: "),
         (["--activity", "busy"], 2, '"busy" is not one of running'),
-        (["--by", "file"], 2, "line, method, class, package"),
+        (["--by", "file"], 2, "line, method, app, class, package"),
         (["--transform", "focus"], 2, "focus:NAME"),
         (["--transform", "subtree:method:xyz"], 2, "not the id of a node"),
         (["--capture", "gc"], 2, "cpu, allocation"),
@@ -237,7 +237,8 @@ def test_queries_follow_the_rules_of_a_configuration(shop, tmp_path):
     store = Store(tmp_path / "parked.db")
     history.import_dumps(store, [(MIDNIGHT_MS, parked)])
     (tmp_path / "try.rules").write_text("[network]\nshop.Front.handle\n")
-    assert store.total_ms("--activity", "network", "--config", config) == 1000
+    (root, *_) = store.json("tree", "--activity", "network", "--config", config)
+    assert root["total_ms"] == 1000
     assert store.value("SELECT count(*) FROM samples WHERE activity = 'network'") == 0
 
 

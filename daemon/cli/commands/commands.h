@@ -19,6 +19,9 @@ typedef gboolean (*Command)(int argc, char **argv, GError **error);
     X(findings, "List what went wrong")                                                            \
     X(tree, "Print the call tree")                                                                 \
     X(hotspots, "List the methods that take the most time")                                        \
+    X(threads, "List threads, and what each did over time")                                        \
+    X(locks, "List the locks that threads waited for, and their holders")                          \
+    X(metrics, "Print heap, GC, CPU and other measurements over time")                             \
     X(categories, "Show time in JDBC, HTTP and other calls, by application frame")                 \
     X(percentiles, "Print percentiles over time")                                                  \
     X(sql, "Run a read-only SQL query")                                                            \

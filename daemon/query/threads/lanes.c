@@ -8,6 +8,9 @@
 
 enum { DEFAULT_LIMIT = 2500, UNSEEN = '.' };
 
+enum { SORT_NAME, SORT_BUSY, SORT_CPU };
+static const char *const SORT_NAMES[] = {"name", "busy", "cpu", NULL};
+
 typedef struct {
     gint64 jvm_id;
     const StoredThread *thread; /* under its latest name */
@@ -125,6 +128,11 @@ static int busiest_first(gconstpointer a, gconstpointer b) {
     return (left < right) - (left > right);
 }
 
+static int most_cpu_first(gconstpointer a, gconstpointer b) {
+    gint64 left = (*(Lane *const *)a)->cpu_us, right = (*(Lane *const *)b)->cpu_us;
+    return (left < right) - (left > right);
+}
+
 /* strverscmp() puts "exec-2" before "exec-10". */
 static int by_pool_and_name(gconstpointer a, gconstpointer b) {
     const Lane *left = *(Lane *const *)a, *right = *(Lane *const *)b;
@@ -156,7 +164,9 @@ json_t *query_lanes(Query *query, GError **error) {
                      .lanes = lanes,
                      .touched = touched};
     gint64 limit = DEFAULT_LIMIT;
+    int sort = SORT_NAME;
     if (!parameter_int(query->parameters, "limit", 1, LIMIT_THREADS, &limit, error) ||
+        !parameter_choice(query->parameters, "sort", SORT_NAMES, &sort, error) ||
         !axis_choose(query, AXIS_OVER_SAMPLES, &reader.axis, error) ||
         (reader.axis.count && !scan_segments(query->scan, read_segment, &reader, error)))
         return NULL;
@@ -164,9 +174,10 @@ json_t *query_lanes(Query *query, GError **error) {
     json_t *result = axis_to_json(&reader.axis), *threads = json_array();
     json_object_set_new(result, "total", json_integer(lanes->len));
     json_object_set_new(result, "rollups_until_ms", query_rollups_until(query));
-    g_ptr_array_sort(lanes, busiest_first);
+    g_ptr_array_sort(lanes, sort == SORT_CPU ? most_cpu_first : busiest_first);
     g_ptr_array_set_size(lanes, (int)MIN(lanes->len, limit));
-    g_ptr_array_sort(lanes, by_pool_and_name);
+    if (sort == SORT_NAME)
+        g_ptr_array_sort(lanes, by_pool_and_name);
     for (guint i = 0; i < lanes->len; i++)
         json_array_append_new(threads, lane_to_json(lanes->pdata[i], &reader.axis));
     json_object_set_new(result, "threads", threads);

@@ -9,6 +9,8 @@
 
 static const ParameterFlag FLAGS[] = {
     {"finding-id", "ID", "Only this finding and its symptoms, with their threads and stacks"},
+    {"kind", "KIND,...", "Only these kinds, such as deadlock,stall"},
+    {"severity", "LEVEL,...", "Only these of critical, warning and info"},
     {"limit", "N", "The most findings (" G_STRINGIFY(FINDINGS_DEFAULT_LIMIT) ")"},
     {0},
 };

@@ -4,6 +4,7 @@
 #include "cli/query_command.h"
 #include "model/metric.h"
 #include "query/series/dwells.h"
+#include "query/series/metrics.h"
 #include "util/error.h"
 #include "util/span.h"
 
@@ -70,10 +71,22 @@ static double number_in(const json_t *row, const char *key) {
     return json_number_value(json_object_get(row, key));
 }
 
-static gboolean is_of_metric(const Query *query) {
+static gboolean find_metric(const Query *query, Metric *metric) {
     Span name = span_of(parameter_text(query->parameters, "series") ?: "");
     span_skip(&name, "metric:");
-    return metric_from_name(name.at, &(Metric){0});
+    return metric_from_name(name.at, metric);
+}
+
+static gboolean is_of_metric(const Query *query) {
+    return find_metric(query, &(Metric){0});
+}
+
+static gboolean holds_a_size(const Query *query, const char *key) {
+    static const char *const VALUES[] = {"p50",  "p90",  "p95", "p99", "max",
+                                         "mean", "from", "to",  NULL};
+    Metric metric;
+    return find_metric(query, &metric) && g_str_equal(metric_unit(metric), "bytes") &&
+           g_strv_contains(VALUES, key);
 }
 
 static void print_notes(const Query *query, const json_t *rows) {
@@ -104,6 +117,8 @@ static void print_counted(const Query *query, TableFormat format, const Column *
             column->heading = "DWELLS";
         else if (g_str_equal(column->key, "dumps") && is_of_metric(query))
             column->heading = "TICKS";
+        else if (holds_a_size(query, column->key))
+            column->kind = CELL_BYTES;
     }
     table_print_rows(format, named, rows);
 }

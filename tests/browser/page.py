@@ -49,8 +49,7 @@ AXE = """const isSerious = ({impact}) => impact == "serious" || impact == "criti
 
 def start_chromium(profile):
     options = webdriver.ChromeOptions()
-    # The same engine as Chromium, without the windows, tabs and services around it.
-    options.binary_location = need_program("chromium-headless-shell")
+    options.binary_location = need_program("chromium")
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
     for flag in [*FLAGS, *as_root, f"--user-data-dir={profile}"]:
         options.add_argument(flag)

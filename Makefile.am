@@ -74,19 +74,20 @@ libjstrata_a_SOURCES += \
 	daemon/diagnose/findings/stall.c daemon/diagnose/findings/state_table.c \
 	daemon/diagnose/findings/thread_leak.c daemon/diagnose/findings/tick_checks.c \
 	daemon/diagnose/findings/unresponsive.c daemon/diagnose/findings/worker_pool.c \
-	daemon/diagnose/pipes.c daemon/diagnose/report/episodes.c \
-	daemon/diagnose/report/evidence.c daemon/diagnose/report/last_dump.c \
-	daemon/diagnose/report/phrases.c daemon/diagnose/report/waits.c \
-	daemon/diagnose/rules/classify.c daemon/diagnose/rules/load.c \
-	daemon/diagnose/rules/names.c daemon/diagnose/rules/patterns.c \
-	daemon/diagnose/rules/primitives.c daemon/diagnose/rules/rule_file.c \
-	daemon/diagnose/rules/structure.c daemon/diagnose/rules/traits.c \
-	daemon/diagnose/rules/verbs.c daemon/diagnose/threads/blame.c \
-	daemon/diagnose/threads/expectation.c daemon/diagnose/threads/groups.c \
-	daemon/diagnose/threads/history.c daemon/diagnose/threads/holders.c \
-	daemon/diagnose/threads/pools.c daemon/diagnose/threads/providers.c \
-	daemon/diagnose/threads/routine.c daemon/diagnose/threads/tracker.c \
-	daemon/diagnose/threads/wait_graph.c
+	daemon/diagnose/kernel_guess.c daemon/diagnose/report/episodes.c \
+	daemon/diagnose/report/evidence.c daemon/diagnose/report/interrupted.c \
+	daemon/diagnose/report/last_dump.c daemon/diagnose/report/phrases.c \
+	daemon/diagnose/report/waits.c daemon/diagnose/rules/classify.c \
+	daemon/diagnose/rules/load.c \
+	daemon/diagnose/rules/main_package.c daemon/diagnose/rules/names.c \
+	daemon/diagnose/rules/patterns.c daemon/diagnose/rules/primitives.c \
+	daemon/diagnose/rules/rule_file.c daemon/diagnose/rules/structure.c \
+	daemon/diagnose/rules/traits.c daemon/diagnose/rules/verbs.c \
+	daemon/diagnose/threads/blame.c daemon/diagnose/threads/expectation.c \
+	daemon/diagnose/threads/groups.c daemon/diagnose/threads/history.c \
+	daemon/diagnose/threads/holders.c daemon/diagnose/threads/pools.c \
+	daemon/diagnose/threads/providers.c daemon/diagnose/threads/routine.c \
+	daemon/diagnose/threads/tracker.c daemon/diagnose/threads/wait_graph.c
 
 libjstrata_a_SOURCES += \
 	daemon/store/copy/copier.c daemon/store/copy/loose_ends.c \
@@ -96,10 +97,10 @@ libjstrata_a_SOURCES += \
 	daemon/store/read/captures.c daemon/store/read/dictionary.c daemon/store/read/dumps.c \
 	daemon/store/read/events.c daemon/store/read/findings.c daemon/store/read/heap_summaries.c \
 	daemon/store/read/histograms.c daemon/store/read/jvms.c daemon/store/read/outbox.c \
-	daemon/store/read/pauses.c daemon/store/read/rollups.c daemon/store/read/runs.c \
-	daemon/store/read/scan.c daemon/store/read/selection.c daemon/store/read/shape_totals.c \
-	daemon/store/read/stacks.c daemon/store/read/ticks.c daemon/store/read/watermark.c \
-	daemon/store/recovery/backup.c daemon/store/recovery/check.c \
+	daemon/store/read/pauses.c daemon/store/read/recall.c daemon/store/read/rollups.c \
+	daemon/store/read/runs.c daemon/store/read/scan.c daemon/store/read/selection.c \
+	daemon/store/read/shape_totals.c daemon/store/read/stacks.c daemon/store/read/ticks.c \
+	daemon/store/read/watermark.c daemon/store/recovery/backup.c daemon/store/recovery/check.c \
 	daemon/store/recovery/rebuild.c daemon/store/recovery/replace.c \
 	daemon/store/retention/eviction.c daemon/store/retention/expiry.c \
 	daemon/store/retention/fold_segment.c daemon/store/retention/garbage.c \
@@ -111,10 +112,11 @@ libjstrata_a_SOURCES += \
 	daemon/store/write/operations.c daemon/store/write/outbox.c daemon/store/write/pauses.c \
 	daemon/store/write/pending_row.c daemon/store/write/recorder.c \
 	daemon/store/write/recording.c daemon/store/write/rollup.c daemon/store/write/runs.c \
-	daemon/store/write/segments.c daemon/store/write/stacks/folding.c \
-	daemon/store/write/stacks/intern.c daemon/store/write/stacks/reclassify.c \
-	daemon/store/write/stacks/shapes.c daemon/store/write/stacks/stack_tree.c \
-	daemon/store/write/store.c daemon/store/write/ticks.c daemon/store/write/writer.c
+	daemon/store/write/segments.c daemon/store/write/stacks/app_packages.c \
+	daemon/store/write/stacks/folding.c daemon/store/write/stacks/intern.c \
+	daemon/store/write/stacks/reclassify.c daemon/store/write/stacks/shapes.c \
+	daemon/store/write/stacks/stack_tree.c daemon/store/write/store.c \
+	daemon/store/write/ticks.c daemon/store/write/usual_waits.c daemon/store/write/writer.c
 
 libjstrata_a_SOURCES += \
 	daemon/query/captures/details.c daemon/query/captures/method_timings.c \
@@ -137,13 +139,14 @@ libjstrata_a_SOURCES += \
 	daemon/query/series/series.c daemon/query/series/timeline.c daemon/query/sql/functions.c \
 	daemon/query/sql/result.c daemon/query/sql/schema.c daemon/query/sql/sql.c \
 	daemon/query/threads/instant.c daemon/query/threads/lanes.c \
-	daemon/query/threads/lock_identity.c daemon/query/threads/locks.c
+	daemon/query/threads/lock_identity.c daemon/query/threads/locks.c \
+	
 
 libjstrata_a_SOURCES += \
 	daemon/heap/addresses.c daemon/heap/dominators.c daemon/heap/graph.c daemon/heap/heap.c \
 	daemon/heap/memory_limit.c daemon/heap/objects.c daemon/heap/paged.c \
 	daemon/heap/references.c daemon/heap/report/browse.c daemon/heap/report/describe.c \
-	daemon/heap/report/explain.c daemon/heap/report/groups.c daemon/heap/report/growth.c \
+	daemon/heap/report/groups.c daemon/heap/report/growth.c \
 	daemon/heap/report/loaders.c daemon/heap/report/paths.c daemon/heap/report/report.c \
 	daemon/heap/report/retainers.c daemon/heap/report/suspects.c daemon/heap/report/waste.c \
 	daemon/heap/roots.c
@@ -198,21 +201,22 @@ jstrata_SOURCES = \
 	daemon/cli/commands/backup.c daemon/cli/commands/capture.c daemon/cli/commands/captures.c \
 	daemon/cli/commands/check.c daemon/cli/commands/doctor.c daemon/cli/commands/dump.c \
 	daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
-	daemon/cli/commands/history/categories.c daemon/cli/commands/history/export.c \
-	daemon/cli/commands/history/findings.c daemon/cli/commands/history/hotspots.c \
-	daemon/cli/commands/history/locks.c daemon/cli/commands/history/metrics.c \
-	daemon/cli/commands/history/percentiles.c daemon/cli/commands/history/sql.c \
-	daemon/cli/commands/history/threads.c daemon/cli/commands/history/tree.c \
-	daemon/cli/commands/import.c daemon/cli/commands/list.c daemon/cli/commands/mark.c \
-	daemon/cli/commands/open.c daemon/cli/commands/pause.c daemon/cli/commands/restore.c \
-	daemon/cli/commands/resume.c daemon/cli/commands/run.c daemon/cli/commands/run_flags.c \
-	daemon/cli/commands/serve.c daemon/cli/commands/status.c daemon/cli/commands/url.c \
-	daemon/cli/importing.c daemon/cli/jvm_listing.c daemon/cli/main.c \
-	daemon/cli/operation_command.c daemon/cli/options.c daemon/cli/output/captures.c \
-	daemon/cli/output/heap_report.c daemon/cli/output/instant.c daemon/cli/output/log.c \
-	daemon/cli/output/private_file.c daemon/cli/output/progress.c daemon/cli/output/table.c \
-	daemon/cli/pause_command.c daemon/cli/profile_command.c daemon/cli/query_command.c \
-	daemon/cli/selection_flags.c daemon/cli/serving.c
+	daemon/cli/commands/history/categories.c \
+	daemon/cli/commands/history/export.c daemon/cli/commands/history/findings.c \
+	daemon/cli/commands/history/hotspots.c daemon/cli/commands/history/locks.c \
+	daemon/cli/commands/history/metrics.c daemon/cli/commands/history/percentiles.c \
+	daemon/cli/commands/history/sql.c daemon/cli/commands/history/threads.c \
+	daemon/cli/commands/history/tree.c daemon/cli/commands/import.c daemon/cli/commands/list.c \
+	daemon/cli/commands/mark.c daemon/cli/commands/open.c daemon/cli/commands/pause.c \
+	daemon/cli/commands/restore.c daemon/cli/commands/resume.c daemon/cli/commands/run.c \
+	daemon/cli/commands/run_flags.c daemon/cli/commands/serve.c daemon/cli/commands/status.c \
+	daemon/cli/commands/url.c daemon/cli/importing.c daemon/cli/jvm_listing.c \
+	daemon/cli/main.c daemon/cli/operation_command.c daemon/cli/options.c \
+	daemon/cli/output/captures.c daemon/cli/output/heap_report.c daemon/cli/output/instant.c \
+	daemon/cli/output/log.c daemon/cli/output/private_file.c daemon/cli/output/progress.c \
+	daemon/cli/output/table.c daemon/cli/pause_command.c \
+	daemon/cli/profile_command.c daemon/cli/query_command.c daemon/cli/selection_flags.c \
+	daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
 	tests/unit/counters_test.c tests/unit/diagnose/episodes_test.c \

@@ -1,4 +1,5 @@
 #include "diagnose/findings/detectors.h"
+#include "diagnose/report/interrupted.h"
 #include "diagnose/threads/routine.h"
 #include "util/clock.h"
 #include "util/units.h"
@@ -12,12 +13,13 @@ enum { FARTHEST_MS = 90 * MINUTE_MS };
 const char HIDDEN_VIRTUAL_THREADS_NOTICE[] =
     "This JVM uses virtual threads, and its thread dumps leave out those that are not running.";
 
-Diagnosis *diagnosis_new(Rules *rules, const ServiceSettings *service, FindingFunc notify,
-                         gpointer data) {
+static Diagnosis *new_part(Rules *rules, gint64 stall_after_ms, FindingFunc notify, gpointer data,
+                           GPtrArray *interrupted) {
     Diagnosis *diagnosis = g_new0(Diagnosis, 1);
     diagnosis->tracker = tracker_new(rules);
-    diagnosis->episodes = episodes_new(notify, data);
-    diagnosis->stall_after_ms = service->stall_after_ms;
+    diagnosis->episodes = episodes_new(notify, data, interrupted);
+    diagnosis->interrupted = interrupted;
+    diagnosis->stall_after_ms = stall_after_ms;
     diagnosis->spins = state_table_new();
     diagnosis->growths = state_table_new();
     diagnosis->work_levels = state_table_new();
@@ -26,6 +28,25 @@ Diagnosis *diagnosis_new(Rules *rules, const ServiceSettings *service, FindingFu
     totals_clear(&diagnosis->window);
     totals_clear(&diagnosis->undumped);
     return diagnosis;
+}
+
+Diagnosis *diagnosis_new(Rules *rules, const ServiceSettings *service, FindingFunc notify,
+                         gpointer data) {
+    g_autoptr(GPtrArray) interrupted = g_ptr_array_new_with_free_func(interrupted_finding_free);
+    return new_part(rules, service->stall_after_ms, notify, data, interrupted);
+}
+
+void diagnosis_recall(Diagnosis *diagnosis, const char *main_class, const GPtrArray *usual_waits,
+                      GPtrArray *interrupted) {
+    diagnosis->tracker->main_class = g_strdup(main_class);
+    for (guint i = 0; i < usual_waits->len; i++)
+        history_load(diagnosis->tracker->history, usual_waits->pdata[i]);
+    while (interrupted->len)
+        g_ptr_array_add(diagnosis->interrupted, g_ptr_array_steal_index(interrupted, 0));
+}
+
+void diagnosis_on_learned(Diagnosis *diagnosis, LearnedFunc learned) {
+    diagnosis->learned = learned;
 }
 
 void diagnosis_configure(Diagnosis *diagnosis, Rules *rules, const ServiceSettings *service) {
@@ -120,10 +141,10 @@ static void forget_ticks(Totals *totals) {
 
 /* Virtual threads have no pools, and their dumps no CPU times. */
 static void add_virtual_dump(Diagnosis *diagnosis, Dump *dump) {
-    ServiceSettings service = {.stall_after_ms = diagnosis->stall_after_ms};
     if (!diagnosis->of_virtual_threads)
         diagnosis->of_virtual_threads =
-            diagnosis_new(diagnosis->tracker->rules, &service, diagnosis->notify, diagnosis->data);
+            new_part(diagnosis->tracker->rules, diagnosis->stall_after_ms, diagnosis->notify,
+                     diagnosis->data, diagnosis->interrupted);
     diagnosis->virtual_seen_ms = diagnosis->tracker->clock_ms;
 
     Diagnosis *part = diagnosis->of_virtual_threads;
@@ -149,8 +170,16 @@ static gboolean virtual_dumps_have_ceased(const Diagnosis *diagnosis) {
                        MAX(10 * diagnosis->stall_after_ms, 3 * part->tracker->step_ms);
 }
 
+static void learn(Diagnosis *diagnosis) {
+    routine_learn(diagnosis->tracker, diagnosis->stall_after_ms);
+    g_autoptr(GPtrArray) changes = history_take_changes(diagnosis->tracker->history);
+    if (changes && diagnosis->learned)
+        diagnosis->learned(changes, diagnosis->data);
+}
+
 void diagnosis_add_dump(Diagnosis *diagnosis, Dump *dump) {
     Tracker *tracker = diagnosis->tracker;
+    interrupted_note_time(diagnosis->interrupted, dump->time_ms);
     if (dump->source == SOURCE_VIRTUAL) {
         add_virtual_dump(diagnosis, dump);
         return;
@@ -170,17 +199,19 @@ void diagnosis_add_dump(Diagnosis *diagnosis, Dump *dump) {
     tracker_advance(tracker, dump, step_ms);
     follow_progress(diagnosis);
     detect_in_dump(diagnosis);
-    routine_learn_homes(tracker, diagnosis->stall_after_ms);
+    learn(diagnosis);
     episodes_end_round(diagnosis->episodes, KIND_DEADLOCK, LAST_KIND_IN_DUMPS, step_ms,
                        brief_ms(diagnosis));
 }
 
 void diagnosis_add_tick(Diagnosis *diagnosis, const Tick *tick) {
+    interrupted_note_time(diagnosis->interrupted, tick->time_ms);
     detect_in_tick(diagnosis, tick);
 }
 
 void diagnosis_add_missed_dump(Diagnosis *diagnosis, const MissedDump *missed) {
     diagnosis->dump_is_overdue = TRUE;
+    interrupted_note_time(diagnosis->interrupted, missed->time_ms);
     detect_unresponsive(diagnosis, missed);
 }
 
@@ -203,9 +234,10 @@ static void detect_in_short_import(Diagnosis *diagnosis) {
     diagnosis->is_short_import = TRUE;
     detect_in_dump(diagnosis);
     diagnosis->is_short_import = FALSE;
+    learn(diagnosis);
 }
 
-void diagnosis_finish(Diagnosis *diagnosis) {
+void diagnosis_suspend(Diagnosis *diagnosis) {
     Tracker *tracker = diagnosis->tracker;
     if (tracker->dumps_in_a_row && tracker->dump->source == SOURCE_IMPORT &&
         (tracker->dumps_in_a_row <= IMPORTED_OBSERVATIONS ||
@@ -218,6 +250,11 @@ void diagnosis_finish(Diagnosis *diagnosis) {
     state_table_clear(diagnosis->spins);
     totals_clear(&diagnosis->window);
     diagnosis->dump_is_overdue = FALSE;
+}
+
+void diagnosis_finish(Diagnosis *diagnosis) {
+    diagnosis_suspend(diagnosis);
+    g_ptr_array_set_size(diagnosis->interrupted, 0);
 }
 
 guint diagnosis_take_requests(Diagnosis *diagnosis) {

@@ -19,6 +19,15 @@ Diagnosis *diagnosis_new(Rules *rules, const ServiceSettings *service, FindingFu
                          gpointer data);
 void diagnosis_configure(Diagnosis *diagnosis, Rules *rules, const ServiceSettings *service);
 
+/* Before the first dump: what earlier runs knew. It copies the service's usual waits, and takes the
+ * JVM's interrupted findings. `main_class` may be NULL. */
+void diagnosis_recall(Diagnosis *diagnosis, const char *main_class, const GPtrArray *usual_waits,
+                      GPtrArray *interrupted);
+
+/* Gets each UsualWait that is new or has changed, to keep it for later runs. */
+typedef void (*LearnedFunc)(GPtrArray *usual_waits, gpointer data);
+void diagnosis_on_learned(Diagnosis *diagnosis, LearnedFunc learned);
+
 /* Needs time_ms, weight_ms, after_gap and, where they can be known, each thread's cpu_us and kernel
  * state. Keeps a reference to the latest dump. A dump of virtual threads should have the platform
  * threads too, which may hold what the virtual ones wait for. */
@@ -57,8 +66,11 @@ typedef struct {
 /* Also closes every finding. */
 void diagnosis_add_exit(Diagnosis *diagnosis, const JvmExit *ending);
 
-/* Closes every finding as unresolved, where it was last seen, because watching stops: at a pause,
- * at our own exit, or at the end of an import. The diagnosis may be fed again afterwards. */
+/* Closes every finding as unresolved, where it was last seen, because watching stops. One that
+ * still holds when the diagnosis is fed again opens again, under its key. */
+void diagnosis_suspend(Diagnosis *diagnosis);
+
+/* The same, but no finding opens again: for the end of an import, or a step of the clock. */
 void diagnosis_finish(Diagnosis *diagnosis);
 
 typedef enum {

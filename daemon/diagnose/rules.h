@@ -15,20 +15,32 @@ void rules_unref(Rules *rules);
 /* Equal for rules that classify alike, so that a store knows when to classify its history again. */
 guint64 rules_digest(const Rules *rules);
 
-/* `stack` is NULL for a thread without frames. */
-Classification rules_classify(const Rules *rules, const Stack *stack, ThreadState state,
-                              KernelState kernel, const char *pool);
+/* The depth of the innermost application frame, or -1. A stack without one may have a frame in one
+ * of `inferred`, which is NULL or has packages from rules_infer_package(). */
+int rules_app_depth(const Rules *rules, const Stack *stack, const GPtrArray *inferred);
 
-/* The depth of the innermost application frame, or -1. */
-int rules_app_depth(const Rules *rules, const Stack *stack);
-
-/* A classification, with what else findings need to know of a sample. */
+/* A sample's classification, with what else findings need. `stack` is NULL without frames. */
 StackInfo rules_inspect(const Rules *rules, const Stack *stack, ThreadState state,
                         KernelState kernel, const char *pool);
 
-/* The package of the program that has this main class. NULL if the class only launches other
- * programs, as Tomcat's does, or if app-packages says which packages are the application's. */
-char *rules_main_package(const Rules *rules, const char *main_class);
+/* Why a sample has its activity, for people. Free both texts. */
+typedef struct {
+    char *reason;
+    char *rule; /* two lines for a rules file, which would change it; NULL if no rule can */
+} Explanation;
+
+/* `info` is what rules_inspect() gave for the same stack, state and pool, and history has changed.
+ */
+Explanation rules_explain(const Rules *rules, const StackInfo *info, const Stack *stack,
+                          ThreadState state, const char *pool);
+
+/* The project of the JVM's main class, such as org.apache.pulsar, if the rules would take it for a
+ * library. NULL if that class only launches other programs, as Tomcat's does, or if app-packages
+ * says which packages are the application's. `main_class` may be NULL, or a jar. */
+char *rules_infer_package(const Rules *rules, const Dump *dump, const char *main_class);
+
+/* The depth of the first frame from `from` outwards that is in such a package, or -1. */
+int stack_find_package(const Stack *stack, int from, const char *package);
 
 /* The category of threads that wait for a pooled connection. */
 #define CATEGORY_CONNECTION_POOL "connection pool"

@@ -1,7 +1,7 @@
 #include "import/history.h"
 
 #include "diagnose/diagnosis.h"
-#include "diagnose/pipes.h"
+#include "diagnose/kernel_guess.h"
 #include "store/write/recording.h"
 #include "util/error.h"
 
@@ -93,6 +93,10 @@ static void on_finding(const Finding *finding, FindingChange change, gpointer da
     recording_put_finding(history->recording, finding);
 }
 
+static void keep_learned(GPtrArray *usual_waits, gpointer data) {
+    recording_put_usual_waits(((History *)data)->recording, usual_waits);
+}
+
 static void diagnose(History *history, Dump *dump) {
     gboolean hid_threads = diagnosis_hides_virtual_threads(history->diagnosis);
     diagnosis_add_dump(history->diagnosis, dump);
@@ -124,7 +128,7 @@ static gboolean store_dump(History *history, const SpoolEntry *entry, const Impo
     scale_cpu_to_weight(dump);
     if (measures_cpu && !dump->after_gap)
         dump_measure_cpu(dump, history->previous);
-    guess_pipe_readers(dump);
+    guess_kernel_states(dump);
     recording_add_dump_with(history->recording, dump, note_stored, g_memdup2(entry, sizeof *entry),
                             g_free);
     if (entry->is_cut)
@@ -167,6 +171,7 @@ static gboolean record(History *history, GError **error) {
     history->diagnosis =
         diagnosis_new(target->rules, settings_for_service(target->settings, history->jvm->service),
                       on_finding, history);
+    diagnosis_on_learned(history->diagnosis, keep_learned);
     gboolean is_stored = store_new_dumps(history, error);
     diagnosis_finish(history->diagnosis);
     diagnosis_free(history->diagnosis);

@@ -62,21 +62,6 @@ static guint64 finalizer_queue(const SavedDump *saved) {
     return 0;
 }
 
-/* The innermost main() is the application's, and any others are launchers'. */
-static char *find_main_class(const Dump *dump) {
-    for (guint i = 0; i < dump->threads->len; i++) {
-        const Thread *thread = dump_thread(dump, i);
-        if (!thread->stack || !g_str_equal(thread->name, "main"))
-            continue;
-        for (guint depth = 0; depth < thread->stack->depth; depth++) {
-            const char *method = thread->stack->frames[depth]->method;
-            if (g_str_has_suffix(method, ".main") && *method != '.')
-                return g_strndup(method, strlen(method) - strlen(".main"));
-        }
-    }
-    return NULL;
-}
-
 /* "checkout-2026-03-04-0312.txt" gives "checkout". */
 static char *name_after_file(const char *path) {
     g_autofree char *name = g_filename_display_basename(path ? path : "");
@@ -89,7 +74,7 @@ static char *name_after_file(const char *path) {
 static guint64 describe(SavedJvms *jvms, const SavedDump *saved, const char *identity,
                         const char *path, gint64 time_ms) {
     const DumpOrigin *origin = saved->origin;
-    g_autofree char *main_class = find_main_class(saved->dump);
+    g_autofree char *main_class = dump_main_class(saved->dump);
     g_autofree char *service = jvms->service        ? g_strdup(jvms->service)
                                : *origin->node_name ? g_strdup(origin->node_name)
                                : main_class         ? g_strdup(main_class)

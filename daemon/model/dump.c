@@ -91,3 +91,18 @@ const char *thread_state_name(ThreadState state) {
     };
     return state < STATE_COUNT ? NAMES[state] : NULL;
 }
+
+/* The innermost main() is the application's, and any others are launchers'. */
+char *dump_main_class(const Dump *dump) {
+    for (guint i = 0; i < dump->threads->len; i++) {
+        const Thread *thread = dump_thread(dump, i);
+        if (!thread->stack || !g_str_equal(thread->name, "main"))
+            continue;
+        for (guint depth = 0; depth < thread->stack->depth; depth++) {
+            const char *method = thread->stack->frames[depth]->method;
+            if (g_str_has_suffix(method, ".main") && *method != '.')
+                return g_strndup(method, strlen(method) - strlen(".main"));
+        }
+    }
+    return NULL;
+}

@@ -102,6 +102,9 @@ static inline Lock *thread_lock(const Dump *dump, const Thread *thread, guint in
     return &g_array_index(dump->locks, Lock, thread->first_lock + index);
 }
 
+/* The class whose main() the main thread runs, or NULL. Free it. */
+char *dump_main_class(const Dump *dump);
+
 /* The lock that the thread is trying to take, or NULL. A condition is none. */
 const Lock *thread_wanted_lock(const Dump *dump, const Thread *thread);
 

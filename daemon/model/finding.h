@@ -14,4 +14,20 @@ typedef struct {
     const char *summary;
     const char *cause_key;  /* the finding of which this is a symptom, or NULL */
     const json_t *evidence; /* holds its stacks as text, so that it outlives the samples */
+    guint64 subjects[2];    /* what it is about; the same trouble has at least one of them again */
 } Finding;
+
+/* A finding that was still true when we stopped looking. */
+typedef struct {
+    char *key, *kind;
+    guint64 subjects[2];
+    gint64 started_ms, seen_ms;
+    gint64 resumed_ms; /* when we looked again, or 0 */
+} InterruptedFinding;
+
+static inline void interrupted_finding_free(gpointer data) {
+    InterruptedFinding *finding = data;
+    g_free(finding->key);
+    g_free(finding->kind);
+    g_free(finding);
+}

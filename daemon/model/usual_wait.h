@@ -1,7 +1,7 @@
-/* What is known of one place where the threads of one pool wait. It is kept for each service. */
+/* What is known of one place where the threads of one pool wait. It outlives the JVM. */
 #pragma once
 
-#include <glib.h>
+#include "model/stack.h"
 
 /* The store keeps these values. */
 typedef enum {
@@ -16,11 +16,12 @@ typedef struct {
     Learned learned;
     guint visits;      /* stays there that were seen to end */
     gint64 longest_ms; /* of those stays */
-    gint64 seen_ms;
+    Stack *stack;      /* only while a change of `learned` is on its way to the store */
 } UsualWait;
 
 static inline void usual_wait_free(gpointer data) {
     UsualWait *wait = data;
     g_free(wait->pool);
+    g_clear_pointer(&wait->stack, stack_unref);
     g_free(wait);
 }

@@ -1,6 +1,7 @@
 #include "sample/live_history.h"
 
 #include "sample/downtime.h"
+#include "store/read/recall.h"
 #include "util/units.h"
 
 #define CLOCK_STEP_US (2 * SECOND_US)
@@ -25,6 +26,20 @@ static void report_finding(const Finding *finding, FindingChange change, gpointe
     history->alert(finding, change, history->alert_data);
 }
 
+static void keep_learned(GPtrArray *usual_waits, gpointer data) {
+    recording_put_usual_waits(((LiveHistory *)data)->recording, usual_waits);
+}
+
+/* On a connection of its own, so that a writer that is behind delays no JVM. */
+static void recall(LiveHistory *history, Writer *writer, const JvmInfo *jvm) {
+    g_autoptr(Db) db = db_open_reader(writer_path(writer), NULL);
+    if (!db)
+        return;
+    g_autoptr(GPtrArray) usual_waits = recall_usual_waits(db, jvm->service);
+    g_autoptr(GPtrArray) interrupted = recall_interrupted_findings(db, jvm->identity);
+    diagnosis_recall(history->diagnosis, jvm->main_class, usual_waits, interrupted);
+}
+
 static gint64 read_clock_offset_us(const Clock *clock) {
     return clock->unix_us(clock) - monotonic_us(clock);
 }
@@ -40,6 +55,8 @@ LiveHistory *live_history_new(const Clock *clock, Writer *writer, const JvmInfo 
         .alert = alert,
         .alert_data = data,
     };
+    diagnosis_on_learned(history->diagnosis, keep_learned);
+    recall(history, writer, jvm);
     event_log_init(&history->events, clock, history->recording);
     event_log_set_name(&history->events, jvm);
     downtime_record_gap(writer, jvm, live_history_now_ms(history));

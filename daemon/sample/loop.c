@@ -64,7 +64,7 @@ void loop_stop(Loop *loop) {
         return;
     loop->is_running = FALSE;
     ticks_stop(&loop->ticks);
-    diagnosis_finish(loop->parts.history->diagnosis);
+    diagnosis_suspend(loop->parts.history->diagnosis);
     begin_gap(loop);
     loop->reporter.status.pause_share = 0;
 }

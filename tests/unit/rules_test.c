@@ -21,7 +21,8 @@ typedef struct {
 
 static void check(const Rules *rules, const char *pool, Case test) {
     g_autoptr(Stack) stack = stage_stack(test.stack);
-    Classification classification = rules_classify(rules, stack, test.state, test.kernel, pool);
+    Classification classification =
+        rules_inspect(rules, stack, test.state, test.kernel, pool).classification;
     g_autofree char *told =
         g_strjoin("/", activity_name(classification.activity), classification.category, NULL);
     if (!g_str_equal(told, test.expected))
@@ -93,6 +94,31 @@ TEST(rules, know_the_libraries) {
         check(rules, "worker-*", CASES[i]);
 }
 
+/* No rule names any of these classes. */
+TEST(rules, read_the_structure_of_a_stack) {
+    static const Case CASES[] = {
+        CASE("idle", WAITING,
+             TAKE
+             "a.Worker.takeNext a.Worker.run b.ExecutorPolicy.onExecute b.Managed.run" IN_TASK),
+        CASE("waiting", WAITING, TAKE "a.Reply.take a.Job.run a.Bus.onMessage a.Bus.run" IN_TASK),
+        CASE("idle", WAITING,
+             WAIT "a.WorkQueue.get a.Controller.worker "
+                  "java.util.concurrent.FutureTask.runAndReset" IN_TASK),
+        CASE("network", RUNNABLE,
+             SOCKET_READ
+             "a.Feed.poll a.Job.run java.util.concurrent.FutureTask.runAndReset" IN_TASK),
+        CASE("idle", RUNNABLE,
+             SOCKET_READ
+             "io.grpc.FrameSource.request io.grpc.Link.readHeader "
+             "io.grpc.Link.loopReader io.grpc.Link.onResponse io.grpc.Call.run" IN_TASK),
+        CASE("idle", RUNNABLE, "!a.NativeWatcher.runLoop0 a.NativeWatcher.run"),
+        CASE("idle", RUNNABLE, FILE_READ "a.ChildLog.tail a.ChildLog.run"),
+    };
+    g_autoptr(Rules) rules = stage_rules(NULL, NULL, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++)
+        check(rules, "worker-*", CASES[i]);
+}
+
 TEST(rules, weigh_state_kernel_and_place) {
     static const Case CASES[] = {
         CASE("idle", WAITING, TAKE "app.Consumer.run"),
@@ -128,8 +154,9 @@ TEST(rules, weigh_state_kernel_and_place) {
     g_autoptr(Rules) rules = stage_rules(NULL, NULL, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(CASES); i++)
         check(rules, "main", CASES[i]);
-    g_assert_cmpint(rules_classify(rules, NULL, STATE_NONE, KERNEL_ASLEEP, "VM Thread").activity,
-                    ==, ACTIVITY_IDLE);
+    g_assert_cmpint(
+        rules_inspect(rules, NULL, STATE_NONE, KERNEL_ASLEEP, "VM Thread").classification.activity,
+        ==, ACTIVITY_IDLE);
 }
 
 TEST(rules, a_users_rules_come_first) {
@@ -155,9 +182,9 @@ TEST(rules, find_the_application_frame) {
     g_autoptr(Rules) by_default = stage_rules(NULL, NULL, NULL);
     g_autoptr(Rules) configured = stage_rules(NULL, "com.acme", NULL);
     g_autoptr(Rules) absent = stage_rules(NULL, "com.other", NULL);
-    g_assert_cmpint(rules_app_depth(by_default, stack), ==, 2);
-    g_assert_cmpint(rules_app_depth(configured, stack), ==, 4);
-    g_assert_cmpint(rules_app_depth(absent, stack), ==, -1);
+    g_assert_cmpint(rules_app_depth(by_default, stack, NULL), ==, 2);
+    g_assert_cmpint(rules_app_depth(configured, stack, NULL), ==, 4);
+    g_assert_cmpint(rules_app_depth(absent, stack, NULL), ==, -1);
 }
 
 TEST(rules, do_not_blame_a_generated_proxy) {
@@ -166,7 +193,7 @@ TEST(rules, do_not_blame_a_generated_proxy) {
         "app.Dao$$EnhancerBySpringCGLIB$$5f3a09c1.find app.Dao$$SpringCGLIB$$0.find "
         "app.Dao$$EnhancerByGuice$$1a2b.find app.$Proxy12.find app.Shop.show");
     g_autoptr(Rules) rules = stage_rules(NULL, NULL, NULL);
-    g_assert_cmpint(rules_app_depth(rules, stack), ==, stack->depth - 1);
+    g_assert_cmpint(rules_app_depth(rules, stack, NULL), ==, stack->depth - 1);
 }
 
 TEST(rules, refuse_what_would_never_match) {

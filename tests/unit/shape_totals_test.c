@@ -144,9 +144,17 @@ TEST(shape_totals, say_when_only_rollups_remain) {
                                      cases[i].counted_to_ms ?: cases[i].to_ms, 0, NULL);
 
     g_autoptr(json_t) evidence = json_object();
-    recording_put_finding(history.recording,
-                          &(Finding){"key", "stall", "warning", FINDING_MS, FINDING_MS, FINDING_MS,
-                                     FALSE, "A stall", NULL, evidence});
+    recording_put_finding(history.recording, &(Finding){"key",
+                                                        "stall",
+                                                        "warning",
+                                                        FINDING_MS,
+                                                        FINDING_MS,
+                                                        FINDING_MS,
+                                                        FALSE,
+                                                        "A stall",
+                                                        NULL,
+                                                        evidence,
+                                                        {0}});
     g_assert_true(writer_call(history.writer, NULL, NULL, NULL));
     g_assert_true(writer_call(history.writer, expire, &until_ms, NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -52,8 +52,17 @@ TEST(store, expires_by_age_but_not_imports_or_incidents) {
     Recording *recording = open_jvm(&fixture, "old", FALSE);
     record(&fixture, recording, "old", old_ms, MINUTE_MS, 120);
     gint64 incident_ms = old_ms + HOUR_MS;
-    recording_put_finding(recording, &(Finding){"key", "stall", "warning", incident_ms, incident_ms,
-                                                incident_ms, FALSE, "It stalled", NULL, NULL});
+    recording_put_finding(recording, &(Finding){"key",
+                                                "stall",
+                                                "warning",
+                                                incident_ms,
+                                                incident_ms,
+                                                incident_ms,
+                                                FALSE,
+                                                "It stalled",
+                                                NULL,
+                                                NULL,
+                                                {0}});
     recording_close(recording, 0);
     record_jvm(&fixture, "imported", TRUE, DAY_MS, MINUTE_MS, 30);
     record_jvm(&fixture, "recent", FALSE, clock_now_ms() - DAY_MS, MINUTE_MS, 30);

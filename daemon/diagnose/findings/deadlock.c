@@ -29,7 +29,7 @@ static GPtrArray *cycle_members(TrackedThread *member) {
 /* A lock in the wrong order is taken where a library calls out and is called back, and a lock is at
  * fault where it is held over another sort of wait. */
 static int rate_culprit(const TrackedThread *member) {
-    if (!member->sample->stack)
+    if (!member->sample->stack || member->info.caller_depth < 0)
         return 0;
     return 1 + 4 * (member->is_awaited && !member->is_queued && member->held_depth >= 0) +
            2 * (thread_reentry_depth(member) >= 0) +
@@ -75,8 +75,9 @@ static void say_origin(Report *report, const TrackedThread *culprit) {
     say(report, " ");
     say_thread(report, culprit);
     say_frame(report,
-              depth == thread_reentry_depth(culprit) ? " came to its second lock through "
-                                                     : " held its lock from ",
+              g_str_has_suffix(thread_method(culprit, depth), ".<clinit>") ? " was in "
+              : depth == thread_reentry_depth(culprit) ? " came to its second lock through "
+                                                       : " held its lock from ",
               culprit, depth);
     say(report, ".");
 }

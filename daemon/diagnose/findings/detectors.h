@@ -35,7 +35,9 @@ struct Diagnosis {
     /* Dumps of virtual threads are a series of their own. NULL until the first. */
     Diagnosis *of_virtual_threads;
     gint64 virtual_seen_ms; /* on the tracker's clock */
+    GPtrArray *interrupted; /* which the episodes of both parts share, and own */
     FindingFunc notify;
+    LearnedFunc learned;
     gpointer data;
 };
 

@@ -75,7 +75,8 @@ static gboolean is_ordinary_contention(const Diagnosis *diagnosis, const Episode
         !first->chain_end->wait.is_probable)
         return FALSE;
     /* Semaphores and bounded queues are there to hold a batch's threads back. */
-    gint64 stuck_ms = is_lock ? brief_ms(diagnosis) / 2 : 3 * brief_ms(diagnosis);
+    gint64 stuck_ms =
+        is_lock ? brief_ms(diagnosis) / 2 : (first->info.in_request ? 1 : 3) * brief_ms(diagnosis);
     gboolean may_dominate = is_lock || first->info.in_request || first->sample->is_virtual;
     guint stuck = 0, busy = diagnosis->tracker->busy->len;
     FOR_EACH_THREAD (waiter, waiters)

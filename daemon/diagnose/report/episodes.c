@@ -1,5 +1,6 @@
 #include "diagnose/report/episodes.h"
 
+#include "diagnose/report/interrupted.h"
 #include "util/clock.h"
 
 enum { MAX_EPISODES_A_KIND = 64 };
@@ -8,6 +9,9 @@ enum { MAX_EPISODES_A_KIND = 64 };
 #define REVISE_MS (2 * SECOND_MS)
 #define REFRESH_MS (15 * SECOND_MS)
 
+/* A trouble that goes on is seen in the first few observations after a break. */
+#define RESUME_MS (15 * SECOND_MS)
+
 static const char *const SEVERITY_NAMES[] = {"info", "warning", "critical"};
 
 struct Episodes {
@@ -15,6 +19,7 @@ struct Episodes {
     FindingFunc notify;
     gpointer data;
     guint requests;
+    GPtrArray *interrupted;
 };
 
 static void episode_free(gpointer data) {
@@ -25,18 +30,20 @@ static void episode_free(gpointer data) {
     g_free(episode);
 }
 
-Episodes *episodes_new(FindingFunc notify, gpointer data) {
+Episodes *episodes_new(FindingFunc notify, gpointer data, GPtrArray *interrupted) {
     Episodes *episodes = g_new0(Episodes, 1);
     for (Kind kind = 0; kind < KIND_COUNT; kind++)
         episodes->of_kind[kind] = g_ptr_array_new_with_free_func(episode_free);
     episodes->notify = notify;
     episodes->data = data;
+    episodes->interrupted = g_ptr_array_ref(interrupted);
     return episodes;
 }
 
 void episodes_free(Episodes *episodes) {
     for (Kind kind = 0; kind < KIND_COUNT; kind++)
         g_ptr_array_unref(episodes->of_kind[kind]);
+    g_ptr_array_unref(episodes->interrupted);
     g_free(episodes);
 }
 
@@ -79,8 +86,8 @@ Episode *episodes_observe(Episodes *episodes, Observation observation) {
     return episode;
 }
 
-static void publish(Episodes *episodes, Episode *episode, FindingChange change) {
-    Finding finding = {
+static Finding finding_of(const Episode *episode, FindingChange change) {
+    return (Finding){
         .key = episode->key,
         .kind = KIND_NAMES[episode->kind],
         .severity = SEVERITY_NAMES[episode->report->severity],
@@ -91,10 +98,30 @@ static void publish(Episodes *episodes, Episode *episode, FindingChange change) 
         .summary = episode->report->text->str,
         .cause_key = episode->cause_key,
         .evidence = episode->report->evidence,
+        .subjects = {episode->subjects[0], episode->subjects[1]},
     };
+}
+
+static void publish(Episodes *episodes, Episode *episode, FindingChange change) {
+    Finding finding = finding_of(episode, change);
     episode->is_revised = FALSE;
     episode->unreported_ms = 0;
+    if (finding.is_unresolved)
+        interrupted_add(episodes->interrupted, &finding);
     episodes->notify(&finding, change, episodes->data);
+}
+
+static void give_key(Episodes *episodes, Episode *episode) {
+    Finding finding = finding_of(episode, FINDING_OPENED);
+    InterruptedFinding *old = interrupted_take(episodes->interrupted, &finding, RESUME_MS);
+    if (!old) {
+        episode->key = g_strdup_printf("%s:%" G_GINT64_FORMAT ":%" G_GINT64_MODIFIER "x",
+                                       finding.kind, finding.started_ms, finding.subjects[0]);
+        return;
+    }
+    episode->key = g_steal_pointer(&old->key);
+    episode->started_ms = old->started_ms;
+    interrupted_finding_free(old);
 }
 
 gboolean episode_wants_report(const Episode *episode, gint64 score) {
@@ -115,9 +142,7 @@ void episodes_set_report(Episodes *episodes, Episode *episode, Report *report, g
     /* The cause is fixed from here on, so that whoever is alerted to a start hears of its end. */
     if (episode_is_finding(cause))
         episode->cause_key = g_strdup(cause->cause_key ? cause->cause_key : cause->key);
-    episode->key =
-        g_strdup_printf("%s:%" G_GINT64_FORMAT ":%" G_GINT64_MODIFIER "x",
-                        KIND_NAMES[episode->kind], episode->started_ms, episode->subjects[0]);
+    give_key(episodes, episode);
     /* Faster dumps would only add to the troubles of a JVM that is short of memory or CPU. */
     if (!episode->cause_key && episode->kind <= KIND_STALL)
         episodes->requests |= WANT_BURST;

@@ -30,7 +30,8 @@ struct Episode {
 
 typedef struct Episodes Episodes;
 
-Episodes *episodes_new(FindingFunc notify, gpointer data);
+/* It adds what closes unresolved to `interrupted`, and continues what it finds there. */
+Episodes *episodes_new(FindingFunc notify, gpointer data, GPtrArray *interrupted);
 void episodes_free(Episodes *episodes);
 
 typedef struct {

@@ -202,7 +202,9 @@ static gboolean looks_like_pipe(const Walk *walk) {
             return FALSE;
     }
     return walk->category_rule == NO_RULE &&
-           has_frame(stack, 0, end, "java.io.BufferedInputStream.*");
+           (has_frame(stack, 0, end, "java.io.BufferedInputStream.*") ||
+            (end < stack->depth && name_has_word(span_of(stack->frames[end]->method),
+                                                 " tail pump pumper gobbler stdin pipe ")));
 }
 
 /* Of a thread that is not blocked, and not in Java code. */
@@ -224,7 +226,7 @@ static Activity find_activity(Walk *walk, gboolean waits, KernelState kernel) {
         return rule->activity;
     if (info->primitive == PRIMITIVE_SELECT || info->primitive == PRIMITIVE_SOCKET_READ)
         return ACTIVITY_NETWORK;
-    if (waits || kernel == KERNEL_ASLEEP || info->primitive)
+    if (waits || kernel == KERNEL_ASLEEP || kernel == KERNEL_LIKELY_ASLEEP || info->primitive)
         return ACTIVITY_WAITING;
     return kernel == KERNEL_DISK ? ACTIVITY_DISK : ACTIVITY_RUNNING;
 }
@@ -250,6 +252,9 @@ static void inspect_wait(Walk *walk, ThreadState state, KernelState kernel) {
     }
     if (activity == ACTIVITY_DISK)
         info->primitive = PRIMITIVE_FILE;
+    seen->only_kernel_shows_wait = activity == ACTIVITY_WAITING && !info->primitive;
+    if (seen->only_kernel_shows_wait)
+        info->primitive = PRIMITIVE_CONDITION;
     if (walk->result_rule != NO_RULE &&
         (info->primitive == PRIMITIVE_CONDITION || walk->result_rule < seen->rules->first_built_in))
         info->primitive = PRIMITIVE_FUTURE;
@@ -307,11 +312,13 @@ void stack_info_learn(StackInfo *info, Learned learned) {
     conclude(info);
 }
 
-Classification rules_classify(const Rules *rules, const Stack *stack, ThreadState state,
-                              KernelState kernel, const char *pool) {
-    return rules_inspect(rules, stack, state, kernel, pool).classification;
-}
-
-int rules_app_depth(const Rules *rules, const Stack *stack) {
-    return stack ? walk_frames(rules, stack, NULL).seen.info.app_depth : -1;
+int rules_app_depth(const Rules *rules, const Stack *stack, const GPtrArray *inferred) {
+    if (!stack)
+        return -1;
+    Walk walk = walk_frames(rules, stack, NULL);
+    int depth = walk.seen.info.app_depth;
+    /* A server's client library stays a library in the other programs on the host. */
+    for (guint i = 0; depth < 0 && inferred && i < inferred->len && !rules->only_app_packages; i++)
+        depth = stack_find_package(stack, walk.seen.call_depth + 1, inferred->pdata[i]);
+    return depth;
 }

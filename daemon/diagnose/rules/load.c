@@ -1,4 +1,5 @@
 /* Loads the rules. classify.c applies them. */
+#include "diagnose/rules/names.h"
 #include "diagnose/rules/rule_index.h"
 #include "util/embed.h"
 #include "util/error.h"
@@ -36,8 +37,7 @@ static gboolean add_file(Rules *rules, const char *path, GError **error) {
 }
 
 static gboolean is_jdks(const char *pattern) {
-    return !pattern || g_str_has_prefix(pattern, "java.") || g_str_has_prefix(pattern, "jdk.") ||
-           g_str_has_prefix(pattern, "sun.") || g_str_has_prefix(pattern, "com.sun.");
+    return !pattern || name_is_jdks(pattern);
 }
 
 static gboolean is_about_a_librarys_wait(const Rule *rule) {

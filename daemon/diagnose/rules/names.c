@@ -53,6 +53,12 @@ Span name_of_project(const char *method) {
     return package;
 }
 
+gboolean name_is_jdks(const char *name) {
+    return g_str_has_prefix(name, "java.") || g_str_has_prefix(name, "javax.") ||
+           g_str_has_prefix(name, "jdk.") || g_str_has_prefix(name, "sun.") ||
+           g_str_has_prefix(name, "com.sun.");
+}
+
 gboolean name_is_generated(const char *method) {
     if (!strchr(method, '$'))
         return FALSE;

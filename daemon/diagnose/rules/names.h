@@ -22,3 +22,5 @@ Span name_take_word(Span *name);
 gboolean word_is_in(Span word, const char *list);
 gboolean name_has_word(Span name, const char *list);
 Span name_last_word(Span name);
+
+gboolean name_is_jdks(const char *name);

@@ -88,7 +88,8 @@ static Primitive primitive_by_name(const char *method) {
     if (name_has_word(class, " queue deque sequencer ") &&
         (word_is_in(verb, " put offer enqueue ") || span_ends(class, "Sequencer")))
         return PRIMITIVE_PUT;
-    if (name_has_word(class, " queue deque ") && word_is_in(verb, " take poll dequeue "))
+    if (word_is_in(name_last_word(class), " queue deque mailbox inbox ") &&
+        word_is_in(verb, " take poll dequeue get pop remove next "))
         return PRIMITIVE_TAKE;
     return PRIMITIVE_NONE;
 }
@@ -117,7 +118,8 @@ static Primitive primitive_of_native(const char *method) {
     if (name_has_word(name, " recv recvfrom ") ||
         (name_has_word(name, " read ") && name_has_word(name_of_class(method), " socket ")))
         return PRIMITIVE_SOCKET_READ;
-    return name_has_word(name, " wait await sleep park ") ? PRIMITIVE_CONDITION : PRIMITIVE_NONE;
+    return name_has_word(name, " wait await sleep park loop ") ? PRIMITIVE_CONDITION
+                                                               : PRIMITIVE_NONE;
 }
 
 void find_primitive(Inspection *inspection) {

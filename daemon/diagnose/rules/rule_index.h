@@ -55,6 +55,7 @@ typedef struct {
     guint task_depth; /* of the innermost frame that runs tasks, or the depth of the stack */
     int call_depth;   /* the outermost frame of the call that has a category, or -1 */
     gboolean is_timed;
+    gboolean only_kernel_shows_wait; /* in a native method whose name says nothing */
 } Inspection;
 
 /* primitives.c */

@@ -81,6 +81,10 @@ typedef struct {
 /* History outranks structure, but not a rule. */
 void stack_info_learn(StackInfo *info, Learned learned);
 
+static inline gboolean stack_info_may_learn(const StackInfo *info) {
+    return info->primitive && (info->place == PLACE_UNKNOWN || info->place == PLACE_OWN_LOOP);
+}
+
 static inline gboolean primitive_is_lock(Primitive primitive) {
     return primitive >= PRIMITIVE_MONITOR && primitive <= PRIMITIVE_WRITE_LOCK;
 }

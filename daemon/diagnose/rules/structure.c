@@ -89,6 +89,7 @@ static Path read_path(const Inspection *inspection) {
     Path path = {.depth = -1, .steps = stack->truncated};
     const char *caller = NULL;
     Owner callers_owner = OWNER_JDK;
+    gboolean only_wraps = TRUE;
     for (int depth = info->entry_depth; depth >= MAX(info->caller_depth, inspection->call_depth);
          depth--) {
         const char *method = stack->frames[depth]->method;
@@ -98,6 +99,14 @@ static Path read_path(const Inspection *inspection) {
         Verb verb = !path.calls && !path.input && is_functional_entry(method, caller)
                         ? VERB_ENTRY
                         : verb_of(method);
+        /* A stream may ask its buffer for bytes in any words. */
+        if (path.input && verb == VERB_SEND && name_suggests_utility(method))
+            verb = VERB_WAIT;
+        /* A task begins at its own run(), whatever the executor's wrappers are called. */
+        if (only_wraps && verb == VERB_ENTRY && span_is(name_of_method(method), "run"))
+            verb = VERB_LOOP;
+        only_wraps &=
+            verb == VERB_ENTRY || verb == VERB_LOOP || name_suggests_wrapper(name_of_class(method));
         /* Inside a client or a primitive, the words are about its own protocol. */
         gboolean is_inside = depth == inspection->call_depth || depth < info->wait_depth ||
                              stack->frames[depth]->line == LINE_NATIVE;
@@ -152,6 +161,8 @@ static gboolean awaits_shutdown(const Inspection *inspection, const Path *path) 
         return FALSE;
     if (info->primitive == PRIMITIVE_SLEEP)
         return span_is(name_of_method(method), "await");
+    if (info->primitive == PRIMITIVE_FUTURE)
+        return verb == VERB_ENTRY && !path->calls && info->app_depth > info->wait_depth;
     if (info->primitive != PRIMITIVE_LATCH && info->primitive != PRIMITIVE_JOIN &&
         info->primitive != PRIMITIVE_CONDITION)
         return FALSE;
@@ -177,11 +188,11 @@ static gboolean is_own_loop(const Inspection *inspection, const Path *path) {
     if (info->primitive == PRIMITIVE_SLEEP)
         return sleeps_between_rounds(inspection, path);
     if (info->is_periodic)
-        return FALSE;
+        return info->primitive == PRIMITIVE_TAKE && calls == 0 && !info->in_call;
     if (path->input == VERB_LISTEN)
         return path->steps <= (is_loop ? 3U : info->app_depth < 0) ||
                info->primitive == PRIMITIVE_SELECT;
-    if (info->in_call)
+    if (info->in_call || (inspection->only_kernel_shows_wait && info->app_depth >= 0))
         return FALSE;
     switch (info->primitive) {
     case PRIMITIVE_SELECT:
@@ -200,7 +211,9 @@ static gboolean is_own_loop(const Inspection *inspection, const Path *path) {
     case PRIMITIVE_SEMAPHORE:
     case PRIMITIVE_LATCH:
     case PRIMITIVE_JOIN:
-        return is_loop && calls == 0 && !path->input;
+        return is_loop && calls == 0 &&
+               (!path->input || (info->primitive == PRIMITIVE_LATCH && inspection->is_timed &&
+                                 info->app_depth < 0));
     case PRIMITIVE_PROCESS:
         return is_loop && calls == 0;
     default:

@@ -1,5 +1,4 @@
 /* What the rules say of one frame. */
-#include "diagnose/rules/names.h"
 #include "diagnose/rules/rule_index.h"
 
 typedef struct {
@@ -80,22 +79,4 @@ Traits traits_of(const Rules *rules, const Frame *frame) {
     search.traits.owner = find_owner(&search);
     __atomic_store_n(slot, search.traits.word, __ATOMIC_RELAXED);
     return search.traits;
-}
-
-static void note_launcher(guint index, gpointer data) {
-    Search *search = data;
-    if (rule_at(search->rules, index)->section == SECTION_LAUNCHER)
-        search->owner_rule = index;
-}
-
-char *rules_main_package(const Rules *rules, const char *main_class) {
-    g_autofree char *method = g_strconcat(main_class, ".main", NULL);
-    g_autoptr(Frame) frame = frame_new(method, NULL, LINE_UNKNOWN);
-    Search search = {rules, {.word = 0}, NO_RULE};
-    patterns_find(rules->by_method, method, note_launcher, &search);
-    Span project = name_of_project(method);
-    if (search.owner_rule != NO_RULE || rules->only_app_packages || !project.length ||
-        traits_of(rules, frame).owner == OWNER_JDK)
-        return NULL;
-    return g_strndup(project.at, project.length);
 }

@@ -21,7 +21,7 @@ static gboolean is_entry(Span name, Span verb, Span object) {
         return TRUE;
     if (word_is_in(name_last_word(name), " run "))
         return TRUE;
-    if (!word_is_in(verb, " run main start work serve "))
+    if (!word_is_in(verb, " run main start work worker serve "))
         return FALSE;
     Span next = name_take_word(&object);
     return !next.length ||
@@ -51,8 +51,7 @@ static gboolean listens(Span name, Span verb, Span object) {
 }
 
 static gboolean loops(Span name, Span verb, Span object) {
-    return word_is_in(name_last_word(name), " loop ") ||
-           (word_is_in(verb, " loop ") && name_has_word(object, " forever until once ")) ||
+    return word_is_in(name_last_word(name), " loop ") || word_is_in(verb, " loop ") ||
            (word_is_in(verb, " process handle dispatch run serve drain deliver execute ") &&
             name_has_word(object, " events messages requests commands tasks jobs queue mailbox "
                                   "connections packets frames "));
@@ -103,6 +102,12 @@ gboolean name_suggests_housekeeper(Span name) {
                          " monitor reaper cleaner cleanup evictor expirer expiry watchdog timer "
                          "heartbeat checker sweeper scavenger flusher daemon housekeeper "
                          "housekeeping ping reporter detector balancer updater ");
+}
+
+gboolean name_suggests_wrapper(Span class) {
+    return name_has_word(class,
+                         " executor policy wrapper wrapping wrapped context runnable callable "
+                         "decorator delegating tracing traced scope subject utils ");
 }
 
 gboolean name_suggests_utility(const char *method) {

@@ -27,6 +27,9 @@ gboolean name_suggests_listener(Span name);
 /* Whether it is that of a cleaner, a timer, a monitor or their like. */
 gboolean name_suggests_housekeeper(Span name);
 
+/* Whether it is that of a class which only runs other tasks, as with a context or a policy. */
+gboolean name_suggests_wrapper(Span class);
+
 /* Whether the method is part of a future, a lock, a stream or a collection. The code that calls it
  * says more. */
 gboolean name_suggests_utility(const char *method);

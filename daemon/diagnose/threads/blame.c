@@ -59,6 +59,9 @@ int thread_waiting_depth(const TrackedThread *thread) {
 
 Blame thread_blame(const TrackedThread *thread) {
     int site = thread->site_depth, depth = site;
+    if (thread->held_depth >= 0 &&
+        g_str_has_suffix(thread_method(thread, thread->held_depth), ".<clinit>"))
+        return (Blame){thread->held_depth, site < thread->held_depth ? site : -1};
     if (locks_only_in_library(thread)) {
         int reentry = thread_reentry_depth(thread);
         return (Blame){reentry >= 0 ? reentry : thread->info.library_depth, -1};
@@ -85,8 +88,7 @@ int thread_reentry_depth(const TrackedThread *thread) {
     for (int depth = held - 1; depth > inner; depth--) {
         const char *method = thread_method(thread, depth);
         if (!span_equal(name_of_project(method), project) && !name_is_generated(method) &&
-            !word_is_in(name_of_project(method), " java javax jdk sun ") &&
-            !name_suggests_utility(method))
+            !name_is_jdks(method) && !name_suggests_utility(method))
             return depth;
     }
     return -1;

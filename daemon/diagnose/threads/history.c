@@ -1,6 +1,5 @@
 #include "diagnose/threads/history.h"
 
-#include "util/clock.h"
 #include "util/hash.h"
 
 enum { MAX_PLACES = 4096 };
@@ -19,6 +18,7 @@ struct History {
 static void entry_free(gpointer data) {
     Entry *entry = data;
     g_free(entry->wait.pool);
+    g_clear_pointer(&entry->wait.stack, stack_unref);
     g_free(entry);
 }
 
@@ -66,34 +66,30 @@ static Entry *take_entry(History *history, guint64 stack_hash, const char *pool)
 
 void history_load(History *history, const UsualWait *wait) {
     UsualWait *own = &take_entry(history, wait->stack_hash, wait->pool)->wait;
-    char *pool = own->pool;
-    *own = *wait;
-    own->pool = pool;
+    own->learned = own->learned == LEARNED_WORK ? LEARNED_WORK : wait->learned ?: own->learned;
+    own->visits = MAX(own->visits, wait->visits);
+    own->longest_ms = MAX(own->longest_ms, wait->longest_ms);
 }
 
-/* The store forgets what it has not heard of for long, so a place in use is saved once a day. */
-static void note_use(History *history, Entry *entry, gint64 time_ms, gboolean is_news) {
-    if (!is_news && (!entry->wait.seen_ms || time_ms - entry->wait.seen_ms < DAY_MS))
+void history_learn(History *history, Stack *stack, const char *pool, Learned learned) {
+    Entry *entry = take_entry(history, stack->hash, pool);
+    if (entry->wait.learned == learned || entry->wait.learned == LEARNED_WORK)
         return;
-    entry->wait.seen_ms = time_ms;
+    entry->wait.learned = learned;
+    entry->wait.stack = entry->wait.stack ?: stack_ref(stack);
     entry->has_changed = history->has_changes = TRUE;
 }
 
-void history_learn(History *history, PlaceSeen place, Learned learned) {
-    Entry *entry = take_entry(history, place.stack_hash, place.pool);
-    note_use(history, entry, place.time_ms, entry->wait.learned != learned);
-    entry->wait.learned = learned;
-}
-
-void history_add_stay(History *history, PlaceSeen place, gint64 stay_ms, gboolean is_visit) {
-    Entry *entry = take_entry(history, place.stack_hash, place.pool);
+void history_add_stay(History *history, guint64 stack_hash, const char *pool, gint64 stay_ms,
+                      gboolean is_visit) {
+    Entry *entry = take_entry(history, stack_hash, pool);
     UsualWait *wait = &entry->wait;
-    gboolean is_longer = stay_ms > wait->longest_ms + wait->longest_ms / 4 + SECOND_MS;
-    gboolean counts = is_visit && wait->visits < ROUTINE_VISITS;
-    wait->visits += counts;
+    gboolean is_longer = stay_ms > wait->longest_ms + wait->longest_ms / 4;
     wait->longest_ms = is_longer ? stay_ms : wait->longest_ms;
-    note_use(history, entry, place.time_ms,
-             is_longer || (counts && wait->visits == ROUTINE_VISITS));
+    gboolean becomes_routine =
+        is_visit && wait->visits < ROUTINE_VISITS && ++wait->visits == ROUTINE_VISITS;
+    if (is_longer || becomes_routine)
+        entry->has_changed = history->has_changes = TRUE;
 }
 
 GPtrArray *history_take_changes(History *history) {
@@ -108,6 +104,7 @@ GPtrArray *history_take_changes(History *history) {
         UsualWait *copy = g_memdup2(&entry->wait, sizeof *copy);
         copy->pool = g_strdup(copy->pool);
         g_ptr_array_add(changes, copy);
+        entry->wait.stack = NULL;
         entry->has_changed = FALSE;
     }
     history->has_changes = FALSE;

@@ -28,16 +28,12 @@ GPtrArray *history_take_changes(History *history);
 /* NULL for a place of which nothing is known. `pool_hash` is hash_text(0, pool). */
 const UsualWait *history_find(const History *history, guint64 stack_hash, guint64 pool_hash);
 
-typedef struct {
-    guint64 stack_hash;
-    const char *pool;
-    gint64 time_ms;
-} PlaceSeen;
-
-void history_learn(History *history, PlaceSeen place, Learned learned);
+/* Once a place has been shown to be work, it never becomes a home. */
+void history_learn(History *history, Stack *stack, const char *pool, Learned learned);
 
 /* A stay has ended after `stay_ms`. */
-void history_add_stay(History *history, PlaceSeen place, gint64 stay_ms, gboolean is_visit);
+void history_add_stay(History *history, guint64 stack_hash, const char *pool, gint64 stay_ms,
+                      gboolean is_visit);
 
 /* From this many visits on, a thread's coming and going is a routine. */
 enum { ROUTINE_VISITS = 3 };

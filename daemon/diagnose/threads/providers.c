@@ -101,6 +101,11 @@ static int rate_blocked_provider(const Inference *inference, const TrackedThread
         return thread_waits_for_ever(waiter) || waiter->info.primitive == PRIMITIVE_FUTURE ? 3 : 0;
     if (thread->info.in_request || !thread_waits_for_ever(waiter))
         return 0;
+    if (waiter->wait.kind == WAIT_THREAD_END && !thread->info.is_worker &&
+        !thread_is_main(thread) &&
+        span_equal(name_of_outer_class(thread_method(thread, thread->info.entry_depth)),
+                   name_of_outer_class(thread_site(waiter)->method)))
+        return 3;
     /* A client's own thread, which has called back into the application. */
     if (waiter->info.library_depth != waiter->info.app_depth && waiter->info.library_depth >= 0 &&
         span_equal(name_of_project(thread_method(thread, thread->info.entry_depth)),
@@ -219,7 +224,22 @@ static Target find_full_pool(const Inference *inference) {
     return target;
 }
 
+gboolean thread_awaits_ui(const TrackedThread *thread) {
+    return thread->wait.kind == WAIT_RESULT &&
+           has_frame(thread, "java.awt.EventQueue.invokeAndWait");
+}
+
+static Target find_ui_thread(const Inference *inference) {
+    FOR_EACH_THREAD (thread, inference->tracker->busy) {
+        if (has_frame(thread, "java.awt.EventDispatchThread.run"))
+            return (Target){thread, -1, TRUE};
+    }
+    return NOBODY;
+}
+
 Target find_provider(const Inference *inference) {
+    if (thread_awaits_ui(first_of(inference->waiters)))
+        return find_ui_thread(inference);
     const TrackedThread *waiter = first_of(inference->waiters);
     Target target = waiter->is_awaited ? find_blocked_provider(inference) : NOBODY;
     if (!target.thread)

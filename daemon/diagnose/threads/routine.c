@@ -5,10 +5,6 @@
 /* So that a thread which changes its habits is soon known by the new ones. */
 #define USUAL_LEAD_MS (10 * MINUTE_MS)
 
-static PlaceSeen place_seen(const Tracker *tracker, const TrackedThread *thread, guint64 hash) {
-    return (PlaceSeen){hash, thread->pool->name, tracker->dump->time_ms};
-}
-
 static const UsualWait *usual_wait(const Tracker *tracker, const TrackedThread *thread,
                                    guint64 hash) {
     return history_find(tracker->history, hash, thread->pool->hash);
@@ -23,7 +19,7 @@ void routine_end_stay(Tracker *tracker, TrackedThread *thread, gboolean has_left
     if (thread->stalled_generation && thread->stalled_generation + 1 == tracker->generation)
         stay_ms = MIN(stay_ms, 2 * routine_longest_stay_ms(tracker, thread) +
                                    MIN(stay_ms / 8, 4 * SECOND_MS));
-    history_add_stay(tracker->history, place_seen(tracker, thread, stack), stay_ms, has_left);
+    history_add_stay(tracker->history, stack, thread->pool->name, stay_ms, has_left);
 }
 
 /* A quiet socket is what a hung call looks like too, so it is never where a routine begins. */
@@ -50,7 +46,7 @@ static void note_rest(Tracker *tracker, TrackedThread *thread, gboolean has_move
     /* Under its entry, the routine of a thread with a loop of its own outlives the thread. */
     if (++history->returns == ROUTINE_VISITS && thread->entry && !thread->info.is_worker) {
         for (int i = 0; i < ROUTINE_VISITS; i++)
-            history_add_stay(tracker->history, place_seen(tracker, thread, thread->entry), 0, TRUE);
+            history_add_stay(tracker->history, thread->entry, thread->pool->name, 0, TRUE);
     }
 }
 
@@ -123,14 +119,22 @@ static gboolean may_be_home(const TrackedThread *thread, gint64 patience_ms) {
     }
 }
 
-void routine_learn_homes(Tracker *tracker, gint64 patience_ms) {
+static gboolean is_at_home(const Tracker *tracker, const TrackedThread *thread,
+                           gint64 patience_ms) {
+    const ThreadHistory *history = &thread->history;
+    return thread->info.place == PLACE_UNKNOWN && history->usual_shape == thread->shape_hash &&
+           history->usual_ms >= patience_ms && !thread->is_awaited && !thread->owner &&
+           !thread->reported_ms && may_be_home(thread, patience_ms) &&
+           !routine_is_away(tracker, thread);
+}
+
+void routine_learn(Tracker *tracker, gint64 patience_ms) {
     FOR_EACH_THREAD (thread, tracker->busy) {
-        const ThreadHistory *history = &thread->history;
-        if (thread->info.place == PLACE_UNKNOWN && history->usual_shape == thread->shape_hash &&
-            history->usual_ms >= patience_ms && !thread->is_awaited && !thread->owner &&
-            !thread->reported_ms && may_be_home(thread, patience_ms) &&
-            !routine_is_away(tracker, thread))
-            history_learn(tracker->history,
-                          place_seen(tracker, thread, thread->sample->stack->hash), LEARNED_HOME);
+        Learned learned = thread->only_looks_idle && thread->reported_ms == tracker->clock_ms
+                              ? LEARNED_WORK
+                          : is_at_home(tracker, thread, patience_ms) ? LEARNED_HOME
+                                                                     : LEARNED_NOTHING;
+        if (learned)
+            history_learn(tracker->history, thread->sample->stack, thread->pool->name, learned);
     }
 }

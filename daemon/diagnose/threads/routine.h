@@ -16,5 +16,5 @@ gboolean routine_is_away(const Tracker *tracker, const TrackedThread *thread);
 gint64 routine_longest_stay_ms(const Tracker *tracker, const TrackedThread *thread);
 
 /* After the findings of a dump: a thread that has waited at one place for `patience_ms`, with
- * nothing waiting behind it, is at home there. */
-void routine_learn_homes(Tracker *tracker, gint64 patience_ms);
+ * nothing waiting behind it, is at home there. One that a finding blames is not. */
+void routine_learn(Tracker *tracker, gint64 patience_ms);

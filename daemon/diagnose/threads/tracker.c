@@ -1,6 +1,5 @@
 #include "diagnose/threads/tracker.h"
 
-#include "diagnose/rules/names.h"
 #include "diagnose/rules/patterns.h"
 #include "diagnose/threads/blame.h"
 #include "diagnose/threads/pools.h"
@@ -48,6 +47,7 @@ void tracker_free(Tracker *tracker) {
     g_ptr_array_unref(tracker->busy);
     history_free(tracker->history);
     g_hash_table_unref(tracker->helpers);
+    g_free(tracker->main_class);
     g_free(tracker->main_package);
     g_hash_table_unref(tracker->by_id);
     g_hash_table_unref(tracker->pools);
@@ -59,13 +59,8 @@ void tracker_free(Tracker *tracker) {
 static guint find_site(const Tracker *tracker, const Stack *stack, const StackInfo *info) {
     if (info->app_depth >= 0 || info->library_depth < 0)
         return MAX(info->app_depth, 0);
-    for (guint depth = info->library_depth; tracker->main_package && depth < stack->depth;
-         depth++) {
-        const char *method = stack->frames[depth]->method;
-        if (span_is(name_of_project(method), tracker->main_package) && !name_is_generated(method))
-            return depth;
-    }
-    return info->library_depth;
+    int depth = stack_find_package(stack, info->library_depth, tracker->main_package);
+    return depth >= 0 ? depth : info->library_depth;
 }
 
 static Shape inspect(Tracker *tracker, const TrackedThread *thread) {
@@ -101,26 +96,6 @@ void tracker_set_rules(Tracker *tracker, Rules *rules) {
     memset(tracker->cache, 0, sizeof tracker->cache);
     FOR_EACH_THREAD (thread, tracker->threads)
         take_shape(tracker, thread);
-}
-
-void tracker_set_main_class(Tracker *tracker, const char *main_class) {
-    g_free(tracker->main_package);
-    tracker->main_package = rules_main_package(tracker->rules, main_class);
-    memset(tracker->cache, 0, sizeof tracker->cache);
-}
-
-/* A saved dump names its main class only in the main thread's outermost frame. */
-static void find_main_class(Tracker *tracker) {
-    for (guint i = 0; i < tracker->dump->threads->len; i++) {
-        const Thread *thread = dump_thread(tracker->dump, i);
-        if (!thread->stack || !g_str_equal(thread->name, "main"))
-            continue;
-        const char *method = thread->stack->frames[thread->stack->depth - 1]->method;
-        if (g_str_has_suffix(method, ".main")) {
-            g_autofree char *main_class = g_strndup(method, strlen(method) - strlen(".main"));
-            tracker_set_main_class(tracker, main_class);
-        }
-    }
 }
 
 void streak_advance(Streak *streak, const Tracker *tracker, gboolean goes_on) {
@@ -186,7 +161,7 @@ static void update_thread(Tracker *tracker, TrackedThread *thread, const Thread 
 
     thread->wait = (Wait){.kind = thread_is_idle(thread) ? WAIT_WORK : WAIT_NONE};
     thread->owner = thread->chain_end = thread->cycle = NULL;
-    thread->is_queued = thread->is_awaited = thread->is_culprit = FALSE;
+    thread->is_queued = thread->is_awaited = thread->is_culprit = thread->only_looks_idle = FALSE;
     thread->held_depth = -1;
     thread->explained_by = NULL;
     if (!thread_is_idle(thread) && sample->stack)
@@ -203,6 +178,7 @@ gboolean tracker_mark_busy(Tracker *tracker, TrackedThread *thread) {
     if (thread->info.place != PLACE_OWN_LOOP && thread->info.place != PLACE_HOME)
         return FALSE;
     stack_info_learn(&thread->info, LEARNED_WORK);
+    thread->only_looks_idle = TRUE;
     g_ptr_array_add(tracker->busy, thread);
     return TRUE;
 }
@@ -223,8 +199,8 @@ void tracker_advance(Tracker *tracker, Dump *dump, gint64 step_ms) {
     g_ptr_array_set_size(tracker->threads, 0);
     g_ptr_array_set_size(tracker->waiters, 0);
     g_ptr_array_set_size(tracker->busy, 0);
-    if (tracker->generation == 1 && !tracker->main_package)
-        find_main_class(tracker);
+    if (tracker->generation == 1)
+        tracker->main_package = rules_infer_package(tracker->rules, dump, tracker->main_class);
 
     for (guint i = 0; i < dump->threads->len; i++) {
         const Thread *sample = dump_thread(dump, i);

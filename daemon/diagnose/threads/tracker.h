@@ -74,6 +74,7 @@ struct TrackedThread {
     TrackedThread *chain_end; /* the last waiter of its chain; NULL if that leads to a cycle */
     TrackedThread *cycle;     /* or else one fixed member of that cycle */
     gboolean is_awaited;      /* another thread cannot go on until this one does */
+    gboolean only_looks_idle; /* its stack says idle, and that wait shows otherwise */
     int held_depth;           /* the frame that took what the other wants, or -1 */
 };
 
@@ -82,7 +83,8 @@ enum { TRACKER_CACHE_SLOTS = 512 };
 typedef struct {
     Rules *rules;
     History *history;
-    char *main_package;   /* inferred to be the application's; NULL if unknown */
+    char *main_class;     /* as the JVM's command line gives it, or NULL */
+    char *main_package;   /* from rules_infer_package() */
     Dump *dump;           /* NULL before the first */
     guint generation;     /* counts dumps */
     guint dumps_in_a_row; /* since it was last interrupted */
@@ -109,7 +111,6 @@ typedef struct {
 Tracker *tracker_new(Rules *rules);
 void tracker_free(Tracker *tracker);
 void tracker_set_rules(Tracker *tracker, Rules *rules);
-void tracker_set_main_class(Tracker *tracker, const char *main_class);
 void tracker_advance(Tracker *tracker, Dump *dump, gint64 step_ms);
 
 /* Ends every streak, for when the JVM goes unwatched. */

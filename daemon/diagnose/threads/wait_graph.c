@@ -164,9 +164,10 @@ static int by_turn(gconstpointer a, gconstpointer b) {
                                       first_of(*(GPtrArray *const *)b)};
     int turns[2];
     for (int i = 0; i < 2; i++)
-        turns[i] = threads[i]->is_queued            ? threads[i]->wait.kind == WAIT_WRITE_LOCK
-                   : thread_awaits_hook(threads[i]) ? 2
-                                                    : 3 + threads[i]->info.in_request;
+        turns[i] = threads[i]->is_queued ? threads[i]->wait.kind == WAIT_WRITE_LOCK
+                   : thread_awaits_hook(threads[i]) || thread_awaits_ui(threads[i])
+                       ? 2
+                       : 3 + threads[i]->info.in_request;
     return turns[0] - turns[1];
 }
 

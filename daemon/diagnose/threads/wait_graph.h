@@ -42,3 +42,6 @@ Target find_consumer(const Inference *inference);
 
 /* Whether it has called System.exit(), and waits for a shutdown hook. */
 gboolean thread_awaits_hook(const TrackedThread *thread);
+
+/* Whether it waits for Swing's thread to run something. */
+gboolean thread_awaits_ui(const TrackedThread *thread);

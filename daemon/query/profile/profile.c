@@ -181,7 +181,7 @@ gboolean profile_is_app(const Profile *profile, const Location *location) {
         return FALSE;
     g_autoptr(Frame) frame = frame_new(location->method, location->file, location->line);
     g_autoptr(Stack) stack = stack_new(&frame, 1, FALSE);
-    return rules_app_depth(profile->rules, stack) == 0;
+    return rules_app_depth(profile->rules, stack, NULL) == 0;
 }
 
 gboolean *profile_search(const Profile *profile, const char *typed) {

@@ -26,6 +26,7 @@ static const struct {
     {"event", "time_ms < ?3 AND coalesce(ended_ms, time_ms) >= ?2 AND (jvm_id IN " CHOSEN
               " OR jvm_id IS NULL AND (service IS NULL OR " OF_THEIR_SERVICES "))"},
     {"finding", "jvm_id IN " CHOSEN " AND started_ms < ?3 AND coalesce(ended_ms, seen_ms) >= ?2"},
+    {"usual_wait", "jvm_id IN " CHOSEN},
     {"histogram", IN_RANGE},
     {"histogram_row", "histogram_id IN (SELECT id FROM histogram WHERE " IN_RANGE ")"},
     {"heap_summary", IN_RANGE},

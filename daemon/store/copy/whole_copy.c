@@ -101,6 +101,7 @@ static const Part PARTS[] = {
     {"finding", "id", "findings", TRUE, NULL, NULL},
     {"heap_summary", "id", "summaries of heap dumps", TRUE, NULL, NULL},
     {"heap_suspect", "summary_id", "suspects of heap dumps", TRUE, NULL, NULL},
+    {"usual_wait", "jvm_id", "usual waits", FALSE, NULL, NULL},
     {"label", "id", "names of pools and classes", FALSE, NULL, NULL},
     {"thread", "id", "names of threads", FALSE, NULL, NULL},
     {"segment", "id", "dumps", FALSE, NULL, NULL},

@@ -31,7 +31,8 @@ CREATE TABLE jvm(
   -- Before it there are hourly and daily rollups, and the segments kept around findings.
   whole_from_ms INT,
   unsent_ms INT, -- its earliest tick, or its exit, that no batch for ClickHouse has claimed
-  unsafe TEXT); -- why this process may never be dumped again
+  unsafe TEXT, -- why this process may never be dumped again
+  app_package TEXT); -- a library's package that its main class shows to be the application's
 CREATE INDEX jvm_by_service ON jvm(service);
 
 -- The JVMs of the batch that is on its way to ClickHouse. A resend uses the same service name,
@@ -47,13 +48,21 @@ CREATE TABLE event(id INTEGER PRIMARY KEY AUTOINCREMENT, jvm_id INT, service TEX
   time_ms INT NOT NULL, ended_ms INT, kind TEXT NOT NULL, text TEXT NOT NULL);
 CREATE INDEX event_by_jvm ON event(jvm_id, time_ms);
 
--- `revision` rises over the whole table with each change, for forwarding.
+-- `revision` rises over the whole table with each change, for forwarding. An `unresolved` one ended
+-- only because we stopped looking, and its subjects let us know it again.
 CREATE TABLE finding(id INTEGER PRIMARY KEY AUTOINCREMENT, jvm_id INT NOT NULL,
   key TEXT NOT NULL, kind TEXT NOT NULL, severity TEXT NOT NULL,
   started_ms INT NOT NULL, seen_ms INT NOT NULL, ended_ms INT, cause_key TEXT,
-  revision INT NOT NULL, summary TEXT NOT NULL, evidence TEXT NOT NULL, UNIQUE(jvm_id, key));
+  revision INT NOT NULL, summary TEXT NOT NULL, evidence TEXT NOT NULL,
+  unresolved INT NOT NULL DEFAULT 0, subject INT, other_subject INT, UNIQUE(jvm_id, key));
 CREATE INDEX finding_by_jvm ON finding(jvm_id, started_ms);
 CREATE INDEX finding_by_revision ON finding(revision);
+
+-- What the diagnosis has learned of the places where a JVM's threads wait. The next JVM of the
+-- service starts with it, and `learned` decides the activity of samples with that stack and pool.
+CREATE TABLE usual_wait(jvm_id INT, stack_hash INT, pool TEXT, learned INT NOT NULL,
+  visits INT NOT NULL, longest_ms INT NOT NULL, PRIMARY KEY(jvm_id, stack_hash, pool)) WITHOUT ROWID;
+CREATE INDEX usual_wait_by_stack ON usual_wait(stack_hash) WHERE learned;
 
 -- Stacks ----------------------------------------------------------------------------------------
 
@@ -209,7 +218,7 @@ CREATE TABLE capture_row(capture_id INT, kind INT, time_ms INT, sequence INT, th
 
 CREATE VIEW jvms AS
 SELECT id AS jvm_id, service, host, pid, started_ms, ended_ms, java_version, main_class, unit,
-  container, pod, vm_name, user, collector, flags, command
+  container, pod, vm_name, user, collector, flags, command, app_package
 FROM jvm;
 
 CREATE VIEW dumps AS
@@ -356,7 +365,7 @@ CREATE VIEW findings AS
 SELECT f.id AS finding_id, f.jvm_id, j.service, f.kind, f.severity, f.started_ms, f.ended_ms,
   f.summary,
   (SELECT id FROM finding WHERE jvm_id = f.jvm_id AND key = f.cause_key) AS cause_id,
-  f.evidence
+  f.evidence, f.unresolved
 FROM jvm j JOIN finding f ON f.jvm_id = j.id;
 
 CREATE VIEW class_counts AS

@@ -1,6 +1,7 @@
 #include "store/read/dictionary.h"
 
 #include "store/format/layout.h"
+#include "store/read/recall.h"
 #include "store/read/stacks.h"
 #include "util/id_map.h"
 
@@ -14,6 +15,7 @@ struct Dictionary {
     StackReader *reader;
     GArray *frame_ids; /* of the stack at hand */
     IdMap app_frames;  /* by other rules than the store's: for each stack its frame's id, or -1 */
+    GPtrArray *app_packages; /* for those rules, or NULL until they are needed */
 };
 
 #define KEY(id) GSIZE_TO_POINTER(id)
@@ -45,6 +47,7 @@ void dictionary_free(Dictionary *dictionary) {
     g_hash_table_unref(dictionary->frames);
     g_hash_table_unref(dictionary->threads);
     g_hash_table_unref(dictionary->labels);
+    g_clear_pointer(&dictionary->app_packages, g_ptr_array_unref);
     stack_reader_free(dictionary->reader);
     g_array_unref(dictionary->frame_ids);
     id_map_clear(&dictionary->app_frames);
@@ -135,7 +138,8 @@ static gint64 find_app_frame_again(Dictionary *dictionary, gint64 stack_id) {
     if (id)
         return id;
     g_autoptr(Stack) stack = read_model_stack(dictionary, stack_id);
-    int depth = rules_app_depth(db_other_rules(dictionary->db), stack);
+    dictionary->app_packages = dictionary->app_packages ?: recall_app_packages(dictionary->db);
+    int depth = rules_app_depth(db_other_rules(dictionary->db), stack, dictionary->app_packages);
     id = -1;
     if (depth >= 0)
         id = g_array_index(dictionary->frame_ids, guint32, stack->depth - 1 - depth);
@@ -166,8 +170,9 @@ const StoredStack *dictionary_stack(Dictionary *dictionary, gint64 id) {
 
 static void classify_again(Dictionary *dictionary, Shape *shape) {
     g_autoptr(Stack) stack = read_model_stack(dictionary, shape->stack_id);
-    Classification classification = rules_classify(db_other_rules(dictionary->db), stack,
-                                                   shape->state, shape->kernel, shape->pool);
+    Classification classification = recall_inspect(dictionary->db, db_other_rules(dictionary->db),
+                                                   stack, shape->state, shape->kernel, shape->pool)
+                                        .classification;
     shape->activity = classification.activity;
     shape->category = dictionary_intern(dictionary, classification.category);
 }

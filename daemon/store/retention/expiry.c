@@ -158,6 +158,7 @@ void expire_history(Store *store, gint64 jvm_id, gint64 until_ms) {
         return;
     db_run(db, "DELETE FROM thread WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM imported WHERE jvm_id = ?", SQL_INT(jvm_id));
+    db_run(db, "DELETE FROM usual_wait WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM outgoing WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM jvm WHERE id = ?", SQL_INT(jvm_id));
 }

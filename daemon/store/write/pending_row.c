@@ -7,6 +7,8 @@ struct PendingRow {
     /* Of a finding */
     char *key, *severity, *cause_key, *evidence;
     gint64 seen_ms;
+    gboolean is_unresolved;
+    guint64 subjects[2];
 };
 
 PendingRow *pending_row_from_event(gint64 time_ms, gint64 ended_ms, const char *kind,
@@ -27,6 +29,8 @@ PendingRow *pending_row_from_finding(const Finding *finding) {
     row->cause_key = g_strdup(finding->cause_key);
     row->evidence = json_dumps(finding->evidence, JSON_COMPACT | JSON_REAL_PRECISION(6));
     row->seen_ms = finding->seen_ms;
+    row->is_unresolved = finding->is_unresolved;
+    memcpy(row->subjects, finding->subjects, sizeof row->subjects);
     return row;
 }
 
@@ -70,11 +74,12 @@ static void write_finding(const PendingRow *row, Db *db, gint64 jvm_id) {
     db_run(db,
            "INSERT OR REPLACE INTO finding VALUES"
            " ((SELECT id FROM finding WHERE jvm_id = ?1 AND key = ?2),"
-           " ?1, ?2, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, coalesce(?, '{}'))",
+           " ?1, ?2, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, coalesce(?, '{}'), ?, ?, ?)",
            SQL_INT(jvm_id), SQL_TEXT(row->key), SQL_TEXT(row->kind), SQL_TEXT(row->severity),
            SQL_INT(row->time_ms), SQL_INT(row->seen_ms), SQL_INT(row->ended_ms),
            SQL_TEXT(row->cause_key), SQL_INT(next_revision(db)), SQL_TEXT(row->text),
-           SQL_TEXT(row->evidence));
+           SQL_TEXT(row->evidence), SQL_INT(row->is_unresolved), SQL_INT(row->subjects[0]),
+           SQL_INT(row->subjects[1]));
 }
 
 void pending_row_write(const PendingRow *row, Db *db, gint64 jvm_id) {
@@ -88,6 +93,7 @@ void findings_end_abandoned(Db *db) {
     g_autoptr(Rows) open = db_query(db, "SELECT f.id FROM finding f JOIN jvm j ON j.id = f.jvm_id"
                                         " WHERE f.ended_ms IS NULL AND NOT j.imported");
     while (db_next(db, open))
-        db_run(db, "UPDATE finding SET ended_ms = seen_ms, revision = ? WHERE id = ?",
+        db_run(db,
+               "UPDATE finding SET ended_ms = seen_ms, unresolved = 1, revision = ? WHERE id = ?",
                SQL_INT(next_revision(db)), SQL_INT(row_int(open, 0)));
 }

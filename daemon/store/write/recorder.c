@@ -2,7 +2,9 @@
 
 #include "store/write/outbox.h"
 #include "store/write/segments.h"
+#include "store/write/stacks/app_packages.h"
 #include "store/write/ticks.h"
+#include "store/write/usual_waits.h"
 
 /* How many events and findings wait out a full disk. */
 enum { MOST_PENDING_ROWS = 1000 };
@@ -109,6 +111,8 @@ gboolean recorder_add_dump(Recorder *recorder, const Dump *dump) {
     if (!recorder->uncommitted_from_ms)
         recorder->uncommitted_from_ms = dump->time_ms;
     Segments **segments = &recorder->segments[dump->source];
+    if (!*segments && dump->source != SOURCE_VIRTUAL)
+        app_packages_infer(recorder->store, jvm_id(recorder), recorder->info, dump);
     if (!*segments)
         *segments = segments_new(recorder->store, jvm_id(recorder), dump->source);
     segments_add(*segments, dump, dump->after_gap || ends_gap);
@@ -118,6 +122,11 @@ gboolean recorder_add_dump(Recorder *recorder, const Dump *dump) {
 void recorder_add_tick(Recorder *recorder, const Tick *tick) {
     if (!recorder->store->halted)
         g_array_append_vals(recorder->ticks, tick, 1);
+}
+
+void recorder_add_usual_waits(Recorder *recorder, const GPtrArray *usual_waits) {
+    if (!recorder->store->halted && !has_failed(recorder))
+        usual_waits_put(recorder->store, jvm_id(recorder), usual_waits);
 }
 
 void recorder_close(Recorder *recorder, gint64 ended_ms, char **outcome) {

@@ -19,6 +19,7 @@ void recorder_add_row(Recorder *recorder, PendingRow *row);
 /* FALSE when the dump was not written. */
 gboolean recorder_add_dump(Recorder *recorder, const Dump *dump);
 void recorder_add_tick(Recorder *recorder, const Tick *tick);
+void recorder_add_usual_waits(Recorder *recorder, const GPtrArray *usual_waits);
 
 /* Says that the dumps from that time on never reached the writer. */
 void recorder_lose(Recorder *recorder, gint64 from_ms, const char *cause);

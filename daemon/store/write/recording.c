@@ -18,6 +18,7 @@ typedef struct {
     PendingRow *row;
     Tick *tick;
     Dump *dump;
+    GPtrArray *usual_waits;
     gint64 dropped_from_ms;
     WriteFunc also;
     gpointer data;
@@ -40,6 +41,8 @@ static void apply(Store *store, gpointer data) {
         recorder_lose(recorder, change->dropped_from_ms, "the disk is too slow");
     if (change->dump && recorder_add_dump(recorder, change->dump) && change->also)
         change->also(store, change->data);
+    if (change->usual_waits)
+        recorder_add_usual_waits(recorder, change->usual_waits);
     if (change->close)
         recorder_close(recorder, change->ended_ms, change->failure);
 }
@@ -47,6 +50,7 @@ static void apply(Store *store, gpointer data) {
 static void change_free(gpointer data) {
     Change *change = data;
     g_clear_pointer(&change->dump, dump_unref);
+    g_clear_pointer(&change->usual_waits, g_ptr_array_unref);
     g_free(change->tick);
     if (change->free_data)
         change->free_data(change->data);
@@ -107,6 +111,10 @@ void recording_put_event(Recording *recording, gint64 time_ms, gint64 ended_ms, 
 
 void recording_put_finding(Recording *recording, const Finding *finding) {
     send(recording, WHEN_BEHIND_ADD, (Change){.row = pending_row_from_finding(finding)});
+}
+
+void recording_put_usual_waits(Recording *recording, GPtrArray *usual_waits) {
+    send(recording, WHEN_BEHIND_DROP, (Change){.usual_waits = g_ptr_array_ref(usual_waits)});
 }
 
 void recording_close(Recording *recording, gint64 ended_ms) {

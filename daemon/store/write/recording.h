@@ -31,6 +31,9 @@ void recording_put_event(Recording *recording, gint64 time_ms, gint64 ended_ms, 
 
 void recording_put_finding(Recording *recording, const Finding *finding);
 
+/* Keeps a reference to the array of UsualWait. */
+void recording_put_usual_waits(Recording *recording, GPtrArray *usual_waits);
+
 /* Frees the recording. ended_ms is when the JVM exited, or 0 if it has not. */
 void recording_close(Recording *recording, gint64 ended_ms);
 

@@ -13,6 +13,7 @@ struct Store {
     Rules *rules; /* NULL in a writer that adds no samples */
     IdMap known;  /* ids by content hash: a bounded cache of the dictionary */
     StackReader *stacks;
+    GPtrArray *app_packages;   /* of all JVMs, or NULL until they are read again */
     gint64 next_stack_id;      /* for stacks and shapes */
     gint64 stack_bytes;        /* about what all the stacks that it has added take up */
     gint64 most_segment_bytes; /* of new stacks; an open segment cannot be evicted */

@@ -14,6 +14,7 @@ void store_clear(Store *store) {
     id_map_clear(&store->known);
     stack_reader_free(store->stacks);
     g_clear_pointer(&store->rules, rules_unref);
+    g_clear_pointer(&store->app_packages, g_ptr_array_unref);
     db_close(store->db);
 }
 

@@ -40,6 +40,7 @@ typedef struct {
 
 struct Writer {
     Store store; /* first, so that a job can find the writer */
+    char *path;
     int lock_fd;
     GThread *thread;
 
@@ -172,11 +173,10 @@ static gboolean repair_goes_on(gpointer data) {
 /* Between transactions. Open segments were dropped at the rollback, or are dropped here. */
 static void repair(Writer *writer) {
     Store *store = &writer->store;
-    g_autofree char *path = g_strdup(db_path(store->db));
     g_autoptr(GError) error = NULL;
     sqlite3_db_config(db_connection(store->db), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-    Db *db = store_repair(path, (RebuildWatcher){repair_goes_on, writer}, &error)
-                 ? store_file_connect(path, &error)
+    Db *db = store_repair(writer->path, (RebuildWatcher){repair_goes_on, writer}, &error)
+                 ? store_file_connect(writer->path, &error)
                  : NULL;
     writer->next_repair_ms = clock_monotonic_ms() + (db ? 0 : MINUTE_MS);
     if (!db) {
@@ -375,6 +375,7 @@ Writer *writer_open(const char *path, Rules *rules, GError **error) {
     Writer *writer = g_new0(Writer, 1);
     store_init(&writer->store, db);
     writer->store.recorders = g_ptr_array_new_with_free_func(recorder_free);
+    writer->path = g_strdup(path);
     writer->lock_fd = lock_fd;
     writer->committed_ms = clock_monotonic_ms() - COMMIT_EVERY_MS;
     writer->has_abandoned_segments = TRUE;
@@ -386,6 +387,10 @@ Writer *writer_open(const char *path, Rules *rules, GError **error) {
     }
     writer_post(writer, end_abandoned_findings, NULL, NULL);
     return writer;
+}
+
+const char *writer_path(const Writer *writer) {
+    return writer->path;
 }
 
 gboolean writer_close(Writer *writer, GError **error) {
@@ -407,6 +412,7 @@ gboolean writer_close(Writer *writer, GError **error) {
     store_clear(store);
     close(writer->lock_fd);
     g_free(writer->trouble);
+    g_free(writer->path);
     g_free(writer);
     return committed;
 }

@@ -15,6 +15,8 @@ Writer *writer_open(const char *path, Rules *rules, GError **error);
 /* Commits everything, and frees the writer. Close its recordings first. */
 gboolean writer_close(Writer *writer, GError **error);
 
+const char *writer_path(const Writer *writer);
+
 /* Runs on the writer's thread, inside a transaction. It reports a failure through store_db(). */
 typedef void (*WriteFunc)(Store *store, gpointer data);
 

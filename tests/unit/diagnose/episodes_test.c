@@ -22,6 +22,39 @@ TEST(episodes, one_cause_is_one_finding) {
                     "+lock_convoy ~pool_exhausted -lock_convoy -pool_exhausted");
 }
 
+static void note_start(const Finding *finding, FindingChange change, gpointer starts) {
+    if (change == FINDING_OPENED && g_str_equal(finding->kind, "lock_convoy"))
+        g_string_append_printf(starts, "%d ", (int)((finding->started_ms - START_MS) / SECOND_MS));
+}
+
+/* The second at which each opening of a convoy says that it began. */
+static char *starts_around_a_break(gint64 break_ms, int quiet_seconds) {
+    g_autoptr(Scenario) scenario = scenario_new();
+    g_autoptr(Rules) rules = stage_rules(NULL, NULL, NULL);
+    GString *starts = g_string_new(NULL);
+    diagnosis_free(scenario->diagnosis);
+    scenario->diagnosis = diagnosis_new(rules, &(ServiceSettings){.stall_after_ms = 30 * SECOND_MS},
+                                        note_start, starts);
+    for (int second = 0; second < 20 + quiet_seconds; second++) {
+        if (second == 10) {
+            diagnosis_suspend(scenario->diagnosis);
+            scenario->now_ms += break_ms;
+        }
+        stage_price_cache(scenario, second >= 10 && second < 10 + quiet_seconds ? 0 : 20);
+        send_dump(scenario, SECOND_MS);
+    }
+    return g_string_free(starts, FALSE);
+}
+
+TEST(episodes, what_still_holds_after_a_short_break_is_the_same_finding) {
+    g_autofree char *still_true = starts_around_a_break(MINUTE_MS, 0);
+    g_assert_cmpstr(still_true, ==, "1 1 ");
+    g_autofree char *true_again = starts_around_a_break(MINUTE_MS, 30);
+    g_assert_cmpstr(true_again, ==, "1 101 ");
+    g_autofree char *much_later = starts_around_a_break(HOUR_MS, 0);
+    g_assert_cmpstr(much_later, ==, "1 3611 ");
+}
+
 static void stage_last_waiter(Scenario *scenario, gboolean has_drained) {
     if (!has_drained) {
         stage_price_cache(scenario, 20);

@@ -3,8 +3,8 @@
 #include "store/format/layout.h"
 #include "store/read/dictionary.h"
 #include "store/write/rollup.h"
+#include "store/write/stacks/app_packages.h"
 #include "store/write/stacks/shapes.h"
-#include "store/write/stacks/stack_tree.h"
 
 enum { STACKS_PER_STEP = 2000 };
 
@@ -49,6 +49,11 @@ static void reclassify(Store *store, Dictionary *dictionary, gint64 stack_id) {
             db_run(db, "UPDATE shape SET attributes_id = ? WHERE id = ?", SQL_INT(attributes_id),
                    SQL_INT(shape_id));
     }
+}
+
+void reclassify_stack(Store *store, gint64 stack_id) {
+    g_autoptr(Dictionary) dictionary = dictionary_new(store->db);
+    reclassify(store, dictionary, stack_id);
 }
 
 static void reclassify_some_stacks(Store *store, Reclassification *progress) {

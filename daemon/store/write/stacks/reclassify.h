@@ -6,6 +6,9 @@
 
 gboolean reclassify_is_due(Store *store);
 
+/* Only the samples that have this stack. */
+void reclassify_stack(Store *store, gint64 stack_id);
+
 /* Where the work has got to. Start it at zero. */
 typedef struct {
     gint64 stack_id;

@@ -1,5 +1,6 @@
 #include "store/write/stacks/shapes.h"
 
+#include "store/read/recall.h"
 #include "store/retention/garbage.h"
 #include "store/write/stacks/intern.h"
 #include "util/hash.h"
@@ -62,10 +63,10 @@ gint64 shapes_put_as(Store *store, gint64 id, gint64 stack_id, gint64 attributes
 }
 
 void shapes_classify(Store *store, const Stack *stack, const char *pool, Attributes *attributes) {
-    Classification classification =
-        rules_classify(store->rules, stack, attributes->state, attributes->kernel, pool);
-    attributes->activity = classification.activity;
-    attributes->category_id = store_label(store, classification.category);
+    StackInfo info =
+        recall_inspect(store->db, store->rules, stack, attributes->state, attributes->kernel, pool);
+    attributes->activity = info.classification.activity;
+    attributes->category_id = store_label(store, info.classification.category);
 }
 
 gint64 shapes_of_thread(Store *store, const Thread *thread, const char *pool, guint64 pool_hash) {

@@ -3,6 +3,7 @@
 #include "store/format/layout.h"
 #include "store/format/packed.h"
 #include "store/retention/garbage.h"
+#include "store/write/stacks/app_packages.h"
 #include "store/write/stacks/intern.h"
 #include "util/hash.h"
 
@@ -71,11 +72,6 @@ gint64 stack_tree_put(Store *store, const StackSpec *stack) {
         branch = branch_at(stack, id, shared);
     }
     return add_stack(store, stack, branch);
-}
-
-gint64 stack_app_frame(Store *store, const Stack *stack) {
-    int depth = store->rules ? rules_app_depth(store->rules, stack) : -1;
-    return depth >= 0 ? intern_frame(store, stack->frames[depth]) : 0;
 }
 
 gint64 store_stack(Store *store, const Stack *stack) {

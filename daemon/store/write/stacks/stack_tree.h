@@ -13,6 +13,3 @@ typedef struct {
 
 /* The stack's id. It is added if it is new. */
 gint64 stack_tree_put(Store *store, const StackSpec *stack);
-
-/* The id of the stack's innermost application frame under the present rules, or 0. */
-gint64 stack_app_frame(Store *store, const Stack *stack);

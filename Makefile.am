@@ -78,7 +78,7 @@ libjstrata_a_SOURCES += \
 	daemon/diagnose/report/evidence.c daemon/diagnose/report/interrupted.c \
 	daemon/diagnose/report/last_dump.c daemon/diagnose/report/phrases.c \
 	daemon/diagnose/report/waits.c daemon/diagnose/rules/classify.c \
-	daemon/diagnose/rules/load.c \
+	daemon/diagnose/rules/explain.c daemon/diagnose/rules/load.c \
 	daemon/diagnose/rules/main_package.c daemon/diagnose/rules/names.c \
 	daemon/diagnose/rules/patterns.c daemon/diagnose/rules/primitives.c \
 	daemon/diagnose/rules/rule_file.c daemon/diagnose/rules/structure.c \
@@ -138,15 +138,15 @@ libjstrata_a_SOURCES += \
 	daemon/query/series/metrics.c daemon/query/series/percentiles.c \
 	daemon/query/series/series.c daemon/query/series/timeline.c daemon/query/sql/functions.c \
 	daemon/query/sql/result.c daemon/query/sql/schema.c daemon/query/sql/sql.c \
-	daemon/query/threads/instant.c daemon/query/threads/lanes.c \
+	daemon/query/threads/explain.c daemon/query/threads/instant.c daemon/query/threads/lanes.c \
 	daemon/query/threads/lock_identity.c daemon/query/threads/locks.c \
-	
+	daemon/query/threads/summary.c
 
 libjstrata_a_SOURCES += \
 	daemon/heap/addresses.c daemon/heap/dominators.c daemon/heap/graph.c daemon/heap/heap.c \
 	daemon/heap/memory_limit.c daemon/heap/objects.c daemon/heap/paged.c \
 	daemon/heap/references.c daemon/heap/report/browse.c daemon/heap/report/describe.c \
-	daemon/heap/report/groups.c daemon/heap/report/growth.c \
+	daemon/heap/report/explain.c daemon/heap/report/groups.c daemon/heap/report/growth.c \
 	daemon/heap/report/loaders.c daemon/heap/report/paths.c daemon/heap/report/report.c \
 	daemon/heap/report/retainers.c daemon/heap/report/suspects.c daemon/heap/report/waste.c \
 	daemon/heap/roots.c
@@ -201,7 +201,7 @@ jstrata_SOURCES = \
 	daemon/cli/commands/backup.c daemon/cli/commands/capture.c daemon/cli/commands/captures.c \
 	daemon/cli/commands/check.c daemon/cli/commands/doctor.c daemon/cli/commands/dump.c \
 	daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
-	daemon/cli/commands/history/categories.c \
+	daemon/cli/commands/history/categories.c daemon/cli/commands/history/explain.c \
 	daemon/cli/commands/history/export.c daemon/cli/commands/history/findings.c \
 	daemon/cli/commands/history/hotspots.c daemon/cli/commands/history/locks.c \
 	daemon/cli/commands/history/metrics.c daemon/cli/commands/history/percentiles.c \
@@ -214,7 +214,7 @@ jstrata_SOURCES = \
 	daemon/cli/main.c daemon/cli/operation_command.c daemon/cli/options.c \
 	daemon/cli/output/captures.c daemon/cli/output/heap_report.c daemon/cli/output/instant.c \
 	daemon/cli/output/log.c daemon/cli/output/private_file.c daemon/cli/output/progress.c \
-	daemon/cli/output/table.c daemon/cli/pause_command.c \
+	daemon/cli/output/summary.c daemon/cli/output/table.c daemon/cli/pause_command.c \
 	daemon/cli/profile_command.c daemon/cli/query_command.c daemon/cli/selection_flags.c \
 	daemon/cli/serving.c
 

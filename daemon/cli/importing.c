@@ -1,8 +1,10 @@
 #include "cli/importing.h"
 
 #include "cli/output/progress.h"
+#include "cli/output/summary.h"
 #include "control/control.h"
 #include "import/files.h"
+#include "query/threads/summary.h"
 #include "util/error.h"
 
 #include <unistd.h>
@@ -74,6 +76,22 @@ static int read_paths(ImportFiles *files, const ImportJob *job, GError **error) 
     return spool;
 }
 
+/* Whoever may hand dumps to a daemon may still be unable to read its store, and then gets none. */
+static void summarise(const char *store_path, const json_t *rows) {
+    g_autoptr(Db) db = db_open_reader(store_path, NULL);
+    for (size_t i = 0; db && i < MIN(json_array_size(rows), SUMMARY_JVMS); i++) {
+        json_int_t jvm_id = 0, dumps = 0, findings = 0;
+        json_unpack(json_array_get(rows, i), "{sI sI sI}", "jvm_id", &jvm_id, "dumps", &dumps,
+                    "findings", &findings);
+        g_autofree char *id = g_strdup_printf("%" JSON_INTEGER_FORMAT, jvm_id);
+        g_autoptr(GHashTable) parameters = g_hash_table_new(g_str_hash, g_str_equal);
+        g_hash_table_insert(parameters, "jvm-id", id);
+        g_autoptr(Query) query = dumps ? query_new(db, parameters, NULL) : NULL;
+        if (query)
+            summary_print(stdout, query, findings > 0);
+    }
+}
+
 gboolean import_paths(const ImportFlags *flags, const ImportJob *job, guint *refusals,
                       GError **error) {
     g_autoptr(json_t) rows = json_array();
@@ -98,6 +116,8 @@ gboolean import_paths(const ImportFlags *flags, const ImportJob *job, guint *ref
     progress_clear(&import.progress);
     if (is_stored)
         table_print_rows(job->format, COLUMNS, rows);
+    if (is_stored && job->summarises)
+        summarise(job->store_path, rows);
     *refusals = import_files_refusals(files);
     return is_stored;
 }

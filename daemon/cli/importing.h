@@ -20,6 +20,7 @@ typedef struct {
     const char *store_path;
     const char *config_path;
     TableFormat format;
+    gboolean summarises; /* each JVM that has few dumps or no finding, under a table */
 } ImportJob;
 
 /* Stores what can be read, and prints a row for each JVM. What was refused has been named on

@@ -54,7 +54,7 @@ def test_real_replies_have_the_types_that_the_ui_expects(java, sample, store):
 
     requests = [(route, {}) for route in ["status", "jvms", "overview", "schema", "findings"]]
     for service in ["shop", "Leaky", "recorded"]:
-        routes = "timeline tree hotspots threads locks categories metrics memory captures"
+        routes = "timeline tree hotspots threads locks categories metrics memory captures summary"
         requests += [(route, {"service": service}) for route in routes.split()]
     for route in ["percentiles", "histogram", "dwells", "hotspots"]:
         requests += [(route, dict(service="shop", method=METHOD))]

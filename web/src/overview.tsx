@@ -190,7 +190,8 @@ function Findings({
         />
       ) : (
         <p class="padded muted">
-          No deadlock, stall, exhausted pool or other trouble has been found.
+          No deadlock, stall, exhausted pool or other trouble has been found. Open a service to see
+          what its dumps show.
         </p>
       )}
     </Panel>

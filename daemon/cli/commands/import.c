@@ -22,7 +22,8 @@ gboolean command_import(int argc, char **argv, GError **error) {
         !table_parse_format(format_flag, &format, error))
         return FALSE;
     g_autofree char *store_path = options_own_store(db_flag);
-    const ImportJob job = {argv + 1, argc - 1, store_path, config_flag, format};
+    const ImportJob job = {argv + 1,    argc - 1, store_path,
+                           config_flag, format,   format == TABLE_TEXT};
     guint refusals;
     if (!privileges_drop_but_reading((RunAs){.store_path = store_path}, error) ||
         !import_paths(&flags, &job, &refusals, error))

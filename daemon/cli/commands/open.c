@@ -81,7 +81,7 @@ gboolean command_open(int argc, char **argv, GError **error) {
     remove_when_stopped();
 
     g_autofree char *store_path = g_build_filename(temporary_folder, "jstrata.db", NULL);
-    const ImportJob job = {argv + 1, argc - 1, store_path, serving_flags.config, TABLE_TEXT};
+    const ImportJob job = {argv + 1, argc - 1, store_path, serving_flags.config, TABLE_TEXT, FALSE};
     gboolean is_done = privileges_drop_but_reading((RunAs){.store_path = store_path}, error) &&
                        import_paths(&import_flags, &job, &(guint){0}, error) &&
                        show(settings, &serving_flags, store_path, error);

@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 
+#include "cli/output/summary.h"
 #include "query/threads/instant.h"
+#include "query/threads/summary.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -54,11 +56,15 @@ static void append_thread(GString *out, const json_t *thread) {
 static void print_for_people(const json_t *dump) {
     g_autoptr(GString) out = g_string_new(NULL);
     text_append_printable(out, text_of(dump, "service"));
-    g_string_append_printf(out, " (JVM %" JSON_INTEGER_FORMAT ") at %s%s\n\n",
+    g_string_append_printf(out, " (JVM %" JSON_INTEGER_FORMAT ") at %s%s\n",
                            json_integer_value(json_object_get(dump, "jvm_id")),
                            format_time(json_integer_value(json_object_get(dump, "time_ms"))).text,
                            g_strcmp0(text_of(dump, "source"), "virtual") ? ""
                                                                          : ", virtual threads");
+    (void)fputs(out->str, stdout);
+    g_autoptr(json_t) summary = summary_of_dump(dump);
+    summary_print_lines(stdout, summary);
+    g_string_assign(out, "\n");
     size_t g, t;
     const json_t *group, *thread;
     json_array_foreach (json_object_get(dump, "groups"), g, group) {

@@ -232,7 +232,7 @@ Target find_holder(const Inference *inference) {
 
 Target find_initialiser(const Inference *inference) {
     const TrackedThread *waiter = first_of(inference->waiters);
-    gboolean is_named = *waiter->wait.lock->class_name;
+    gboolean is_named = *waiter->wait.lock->class_name != '\0';
     gboolean initialises = thread_find_frame(waiter, "*.<clinit>") >= 0;
     Span own_class = name_of_full_class(thread_method(waiter, 0));
     Target target = NOBODY;

@@ -12,6 +12,7 @@
 #include "query/threads/instant.h"
 #include "query/threads/lanes.h"
 #include "query/threads/locks.h"
+#include "query/threads/summary.h"
 
 static json_t *ask(QueryCall *call, QueryFunc run, GError **error) {
     Db *db = call_db(call, error);
@@ -79,6 +80,10 @@ gboolean route_metrics(QueryCall *call, GError **error) {
 
 gboolean route_findings(QueryCall *call, GError **error) {
     return answer(call, query_findings, error);
+}
+
+gboolean route_summary(QueryCall *call, GError **error) {
+    return answer(call, query_summary, error);
 }
 
 gboolean route_frames(QueryCall *call, GError **error) {

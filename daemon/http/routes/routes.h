@@ -21,6 +21,7 @@
     X("GET", "/api/v1/locks", route_locks)                                                         \
     X("GET", "/api/v1/categories", route_categories)                                               \
     X("GET", "/api/v1/metrics", route_metrics)                                                     \
+    X("GET", "/api/v1/summary", route_summary)                                                     \
     X("GET", "/api/v1/findings", route_findings)                                                   \
     X("GET", "/api/v1/schema", route_schema)                                                       \
     X("POST", "/api/v1/sql", route_sql)                                                            \

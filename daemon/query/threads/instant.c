@@ -1,7 +1,6 @@
 #include "query/threads/instant.h"
 
 #include "query/selection/values.h"
-#include "store/read/dumps.h"
 #include "store/read/runs.h"
 #include "util/text.h"
 
@@ -219,7 +218,7 @@ static json_t *read_dump(Scan *scan, const ScanJvm *jvm, gboolean is_virtual, Fo
     return reading.dump;
 }
 
-json_t *query_instant(Query *query, GError **error) {
+GArray *instant_find_dumps(const Query *query) {
     const Selection *selection = query->selection;
     Scan *scan = query->scan;
     Db *db = query->db;
@@ -230,18 +229,35 @@ json_t *query_instant(Query *query, GError **error) {
     }
     at_ms = MIN(at_ms, to_ms);
 
-    json_t *dumps = json_array();
+    GArray *dumps = g_array_new(FALSE, FALSE, sizeof(InstantDump));
     for (guint i = 0; i < query_jvm_count(query); i++) {
         const ScanJvm *jvm = query_jvm(query, i);
         FoundDump found = find_nearest(db, jvm, FALSE, from_ms, at_ms, to_ms);
         if (found.id)
-            json_array_append_new(dumps, read_dump(scan, jvm, FALSE, found));
+            g_array_append_vals(dumps, &(InstantDump){jvm, FALSE, found}, 1);
         found = find_nearest(db, jvm, TRUE, MAX(from_ms, at_ms - NEARBY_MS), at_ms,
                              MIN(to_ms, at_ms + NEARBY_MS));
         if (found.id)
-            json_array_append_new(dumps, read_dump(scan, jvm, TRUE, found));
+            g_array_append_vals(dumps, &(InstantDump){jvm, TRUE, found}, 1);
+    }
+    return dumps;
+}
+
+json_t *query_instant(Query *query, GError **error) {
+    g_autoptr(GArray) found = instant_find_dumps(query);
+    json_t *dumps = json_array();
+    for (guint i = 0; i < found->len; i++) {
+        const InstantDump *dump = &g_array_index(found, InstantDump, i);
+        json_array_append_new(dumps,
+                              read_dump(query->scan, dump->jvm, dump->is_virtual, dump->found));
     }
     return query_result(query, json_pack("{so}", "dumps", dumps), error);
+}
+
+json_t *instant_last_dump(const Query *query, const ScanJvm *jvm) {
+    FoundDump found =
+        dumps_last(query->db, jvm->id, FALSE, query->selection->from_ms, query->selection->to_ms);
+    return found.id ? read_dump(query->scan, jvm, FALSE, found) : NULL;
 }
 
 void instant_append_frame(GString *out, const json_t *frame) {

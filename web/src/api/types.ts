@@ -405,6 +405,15 @@ export interface SqlResult {
 }
 
 /** The reply of each GET route. tests/system/test_api_types.py checks real replies against these. */
+export interface DumpSummary {
+  jvm_id: number;
+  pid: number | null;
+  time_ms: number;
+  dumps: number;
+  shows: string[];
+  limits: string[];
+}
+
 export interface Replies {
   captures: Captures;
   categories: Categories;
@@ -421,6 +430,7 @@ export interface Replies {
   percentiles: PercentileBucket[];
   schema: Schema;
   status: Status;
+  summary: DumpSummary[];
   threads: Lanes;
   timeline: Timeline;
   tree: TreeAnswer;

@@ -5,6 +5,7 @@ import { linkTo } from "../hooks/route";
 import { useScope } from "../hooks/scope";
 import { plural } from "../logic/format";
 import { findingRange, overlaps } from "../logic/ranges";
+import { DumpSummaries } from "./dump-summary";
 
 const FIRST_FINDINGS = 2;
 
@@ -18,21 +19,24 @@ export function FindingsStrip({ findings }: { findings: Finding[] }) {
     )
     .sort(bySeverity);
   const others = causesOf(during).length - FIRST_FINDINGS;
-  if (!during.length) return null;
+  if (!during.length) return <DumpSummaries hasFindings={false} />;
   return (
-    <section class="findings-strip" aria-label="Findings">
-      <FindingList
-        findings={during}
-        now={now}
-        most={all ? undefined : FIRST_FINDINGS}
-        chosen={route.finding}
-        linkOf={({ finding_id }) => linkTo({ finding: finding_id })}
-      />
-      {others > 0 && (
-        <button class="bare link" onClick={() => setAll(!all)}>
-          {all ? "Show fewer" : plural(others, "more finding")}
-        </button>
-      )}
-    </section>
+    <>
+      <section class="findings-strip" aria-label="Findings">
+        <FindingList
+          findings={during}
+          now={now}
+          most={all ? undefined : FIRST_FINDINGS}
+          chosen={route.finding}
+          linkOf={({ finding_id }) => linkTo({ finding: finding_id })}
+        />
+        {others > 0 && (
+          <button class="bare link" onClick={() => setAll(!all)}>
+            {all ? "Show fewer" : plural(others, "more finding")}
+          </button>
+        )}
+      </section>
+      <DumpSummaries hasFindings />
+    </>
   );
 }

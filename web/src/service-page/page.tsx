@@ -90,7 +90,7 @@ function Workspace() {
       </div>
       <Timeline timeline={timeline} />
       <SamplingNotes timeline={timeline.data} />
-      <FindingsStrip findings={timeline.data?.findings ?? []} />
+      {timeline.data && <FindingsStrip findings={timeline.data.findings} />}
       <Tabs />
     </>
   );

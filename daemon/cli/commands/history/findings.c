@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/commands/commands.h"
+#include "cli/output/summary.h"
 #include "cli/query_command.h"
 #include "query/findings.h"
 #include "util/units.h"
@@ -80,6 +81,9 @@ static void print(const Query *query, const json_t *findings, TableFormat format
     }
     if (!count && format == TABLE_TEXT)
         g_message("no findings");
+    /* Scripts take an empty standard output for good news. */
+    if (format == TABLE_TEXT && !parameter_text(query->parameters, "finding-id"))
+        summary_print(stderr, query, count > 0);
     if (count == FINDINGS_DEFAULT_LIMIT && !parameter_text(query->parameters, "limit"))
         g_message("there may be older findings; narrow the range, or raise --limit");
 }

@@ -8,11 +8,11 @@ pytest.register_assert_rewrite("page")
 
 
 @pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
+def chromium():
     pytest.importorskip("selenium")
     from page import start_chromium
 
-    driver = start_chromium(tmp_path_factory.mktemp("chromium"))
+    driver = start_chromium()
     yield driver
     driver.quit()
 

@@ -47,11 +47,11 @@ AXE = """const isSerious = ({impact}) => impact == "serious" || impact == "criti
     .map(({id, nodes}) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)))"""
 
 
-def start_chromium(profile):
+def start_chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = need_program("chromium")
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-    for flag in [*FLAGS, *as_root, f"--user-data-dir={profile}"]:
+    for flag in [*FLAGS, *as_root]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     options.page_load_strategy = "eager"

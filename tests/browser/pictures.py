@@ -43,7 +43,7 @@ def main(scratch):
         store.wait_for(recovered, timeout=180)
         for command in (["findings"], ["tree", "--activity", "blocked", "--by", "line"]):
             print(store.run(*command).stdout)
-        driver = start_chromium(scratch / "chromium")
+        driver = start_chromium()
         take_pictures(Page(driver), re.search(r"http://127\S+", demo.stdout)[0], store)
     finally:
         if driver:

@@ -184,11 +184,12 @@ def test_root_parses_as_nobody(dump, spawn):
 def test_the_baseline_shows_what_grew_and_not_what_is_large(java, tmp_path):
     jvm = java("Holders", "cache=5000", "chain=200000", "sparse=100", flags=QUICK)
     before = dump_heap(jvm, tmp_path / "before.hprof")
-    for line in ("cache=3000", "sparse=500"):
+    for line in ("cache=3000", "shared=1500", "sparse=500"):
         jvm.send(line)
         jvm.wait_for_output(f"added {line}")
     growth = analyze(dump_heap(jvm, tmp_path / "after.hprof"), "--baseline", before)["growth"]
-    cache, sparse = growth["rows"][:2]
+    cache, shared, sparse = growth["rows"][:3]
+    assert re.match(r"Holders.(INDEX|QUEUE) > ... > ", shared["where"])
     assert cache["where"].startswith("Holders.CACHE > HashMap.table")
     assert (cache["class"], cache["count_change"]) == ("Holders$Order", 3000)
     assert cache["bytes_change"] == 3000 * 240

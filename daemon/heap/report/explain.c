@@ -30,12 +30,12 @@ static Node unwrap(const Heap *heap, Node node) {
     return node;
 }
 
-/* The objects that make up most of a collection, past its own arrays and entries. For the start of
- * a linked structure, its links. */
-static Group find_elements(const Heap *heap, Node owner, gboolean *is_chain) {
+/* The objects that make up most of a collection, past its own arrays and entries. If `owner` starts
+ * a linked structure, *links counts its links. */
+static Group find_elements(const Heap *heap, Node owner, guint64 *links) {
     g_auto(Groups) groups = groups_new(heap);
     g_autofree gint8 *is_internal = g_new0(gint8, heap->dump.classes->len); /* 0 until known */
-    Group links = {.count = 1, .largest = owner};
+    *links = 1;
     for (Node node = unwrap(heap, owner), end = heap_end(heap, node++); node < end;) {
         guint32 class = heap_class(heap, node);
         if (!is_internal[class])
@@ -43,15 +43,14 @@ static Group find_elements(const Heap *heap, Node owner, gboolean *is_chain) {
         const HprofField *field = heap_label_field(heap, paged_get(heap->labels, node));
         gboolean is_link = class == heap_class(heap, owner) && field &&
                            !describe_is_jdk(hprof_class(&heap->dump, field->owner)->name);
-        links.count += is_link;
+        *links += is_link;
         if (!is_link && is_internal[class] < 0)
             groups_add(&groups, node, heap_retained(heap, node));
         node = is_link || is_internal[class] > 0 ? node + 1 : heap_end(heap, node);
     }
     g_autoptr(GPtrArray) sorted = groups_sorted(&groups);
-    *is_chain = links.count > 2;
-    if (*is_chain || !sorted->len)
-        return links;
+    if (!sorted->len)
+        return (Group){0};
     Group elements = *(Group *)sorted->pdata[0];
     /* Some may have a shorter path that ends in another field. */
     for (guint i = 1; i < sorted->len; i++) {
@@ -72,14 +71,16 @@ static void append_object(Explanation *explanation, Node node) {
         g_string_append_printf(text, "the class %s%s", type & TYPE_MIRROR ? "" : "loader ", name);
         return;
     }
-    gboolean is_chain;
-    Group elements = find_elements(heap, node, &is_chain);
-    if (is_chain)
-        name = "chain";
-    g_string_append_printf(text, "%s %s", strchr("AEIOaeio", *name) ? "an" : "a", name);
+    guint64 links;
+    Group elements = find_elements(heap, node, &links);
+    if (links > 2)
+        g_string_append_printf(text, "a chain of %s %s", describe_count(links).text, name);
+    else
+        g_string_append_printf(text, "%s %s", strchr("AEIOaeio", *name) ? "an" : "a", name);
     if (elements.count <= 2)
         return;
-    g_string_append_printf(text, " of %s %s", describe_count(elements.count).text,
+    g_string_append_printf(text, " %s %s %s", links > 2 ? "with" : "of",
+                           describe_count(elements.count).text,
                            short_class(heap, elements.largest));
     json_object_update_new(explanation->row,
                            json_pack("{sI ss}", "elements", (json_int_t)elements.count,
@@ -208,7 +209,9 @@ static void append_thread(Explanation *explanation) {
                                json_string_value(json_array_get(stack, frame)));
     if (path_is_thread_local(heap, label_at(explanation, step)))
         append_thread_local(explanation, path_node(explanation->path, step - 1));
-    g_string_append_c(explanation->text, '.');
+    Node held = explanation->suspect->inner;
+    gboolean is_retained = held > node && held < heap_end(heap, node);
+    g_string_append(explanation->text, is_retained ? "." : ", but is not its only holder.");
     json_object_set_new(explanation->row, "thread",
                         json_pack("{ss? so so}", "name", name, "frame",
                                   frame >= 0 ? json_integer(frame) : json_null(), "stack", stack));

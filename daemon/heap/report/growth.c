@@ -56,6 +56,9 @@ static char *trail_text(const json_t *trail) {
     GString *out = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(trail); i++) {
         const json_t *step = json_array_get(trail, i);
+        const char *holder = text(step, "holder");
+        if (holder && g_strcmp0(holder, text(step, "field")) != 0)
+            g_string_printf(out, "%s > ...", holder);
         /* The way to a class is of no interest. */
         if (g_str_has_prefix(text(step, "class"), "class ") && i + 1 < json_array_size(trail))
             g_string_truncate(out, 0);
@@ -90,8 +93,9 @@ static json_int_t compare(Comparison *comparison, const json_t *earlier, const j
     for (size_t i = 0; i < json_array_size(branches); i++) {
         const json_t *now = json_array_get(branches, i), *before = counterpart(earlier, now);
         json_int_t bytes = change(before, now, "retained_bytes"), below = 0;
-        json_array_append_new(comparison->trail, json_pack("{ss? ss}", "field", text(now, "field"),
-                                                           "class", text(now, "class")));
+        json_array_append_new(comparison->trail,
+                              json_pack("{ss? ss* ss}", "field", text(now, "field"), "holder",
+                                        text(now, "holder"), "class", text(now, "class")));
         if (bytes < comparison->least_bytes || !has_multiplied(before, now))
             below = compare(comparison, json_object_get(before, "children"),
                             json_object_get(now, "children"));

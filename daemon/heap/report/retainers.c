@@ -2,9 +2,10 @@
 
 #include "heap/report/describe.h"
 #include "heap/report/groups.h"
+#include "heap/report/paths.h"
 
 /* A branch is kept if it has one part in PARTS of the heap; deep ones need more. */
-enum { PARTS = 2000, DEEPEST = 40, LEVELS_PER_STEP = 4 };
+enum { PARTS = 2000, DEEPEST = 40, LEVELS_PER_STEP = 4, HOLDER_PARTS = 200 };
 
 /* A child of the members' own kind joins them, so that a linked list is one branch. */
 static void gather_children(const Heap *heap, Group *parent, Groups *children) {
@@ -36,7 +37,18 @@ static void list_members(const Heap *heap, Group *parent, Groups *children) {
     g_clear_pointer(&parent->members, paged_free);
 }
 
-static json_t *branches_below(const Heap *heap, Group *parent, guint depth) {
+/* What has several holders is dominated only by the top, a class or a loader, so the tree does not
+ * say where it is. The path to one of them does. */
+static char *holder_of(Heap *heap, const Group *parent, const Group *group) {
+    gboolean is_shared = !parent->largest || parent->kind & TYPE_MIRROR ||
+                         heap->facts[heap_class(heap, parent->largest)].is_loader;
+    return is_shared && !(group->kind & TYPE_MIRROR) &&
+                   group->bytes >= heap_retained(heap, 0) / HOLDER_PARTS
+               ? path_holder_name(heap, group->largest)
+               : NULL;
+}
+
+static json_t *branches_below(Heap *heap, Group *parent, guint depth) {
     g_auto(Groups) children = groups_new(heap);
     gather_children(heap, parent, &children);
     g_autoptr(GPtrArray) sorted = groups_sorted(&children);
@@ -56,15 +68,16 @@ static json_t *branches_below(const Heap *heap, Group *parent, guint depth) {
         json_t *below = branches_below(heap, group, depth + 1);
         g_autofree char *field = describe_label(heap, group->label);
         g_autofree char *class = describe_kind(heap, group->kind);
-        json_array_append_new(branches,
-                              json_pack("{ss? ss sI sI so}", "field", field, "class", class,
-                                        "count", (json_int_t)group->count, "retained_bytes",
-                                        (json_int_t)group->bytes, "children", below));
+        g_autofree char *holder = holder_of(heap, parent, group);
+        json_array_append_new(branches, json_pack("{ss? ss* ss sI sI so}", "field", field, "holder",
+                                                  holder, "class", class, "count",
+                                                  (json_int_t)group->count, "retained_bytes",
+                                                  (json_int_t)group->bytes, "children", below));
     }
     return branches;
 }
 
-json_t *retainers_tree(const Heap *heap) {
+json_t *retainers_tree(Heap *heap) {
     Group top = {.members = paged_new(heap->pager, 1)};
     json_t *tree = branches_below(heap, &top, 0);
     g_clear_pointer(&top.members, paged_free);

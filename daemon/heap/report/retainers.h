@@ -6,4 +6,4 @@
 #include "util/json.h"
 
 /* A list of {"field", "class", "count", "retained_bytes", "children"}, largest first. */
-json_t *retainers_tree(const Heap *heap);
+json_t *retainers_tree(Heap *heap);

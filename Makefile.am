@@ -144,12 +144,13 @@ libjstrata_a_SOURCES += \
 
 libjstrata_a_SOURCES += \
 	daemon/heap/addresses.c daemon/heap/dominators.c daemon/heap/graph.c daemon/heap/heap.c \
-	daemon/heap/memory_limit.c daemon/heap/objects.c daemon/heap/paged.c \
-	daemon/heap/references.c daemon/heap/report/browse.c daemon/heap/report/describe.c \
-	daemon/heap/report/explain.c daemon/heap/report/groups.c daemon/heap/report/growth.c \
-	daemon/heap/report/loaders.c daemon/heap/report/paths.c daemon/heap/report/report.c \
-	daemon/heap/report/retainers.c daemon/heap/report/suspects.c daemon/heap/report/waste.c \
-	daemon/heap/roots.c
+	daemon/heap/memory_guard.c daemon/heap/memory_limit.c daemon/heap/objects.c \
+	daemon/heap/paged.c daemon/heap/process/analyzer.c daemon/heap/process/background.c \
+	daemon/heap/process/child.c daemon/heap/process/open_dumps.c daemon/heap/references.c \
+	daemon/heap/report/browse.c daemon/heap/report/describe.c daemon/heap/report/explain.c \
+	daemon/heap/report/groups.c daemon/heap/report/growth.c daemon/heap/report/loaders.c \
+	daemon/heap/report/paths.c daemon/heap/report/report.c daemon/heap/report/retainers.c \
+	daemon/heap/report/suspects.c daemon/heap/report/waste.c daemon/heap/roots.c
 
 libjstrata_a_SOURCES += \
 	daemon/export/files/collapsed.c daemon/export/files/export.c daemon/export/files/html.c \
@@ -192,10 +193,10 @@ libjstrata_a_SOURCES += \
 libjstrata_a_SOURCES += \
 	daemon/http/access.c daemon/http/address.c daemon/http/assets.c daemon/http/downloads.c \
 	daemon/http/query_route.c daemon/http/request.c daemon/http/router.c \
-	daemon/http/routes/history.c daemon/http/routes/memory.c daemon/http/routes/operations.c \
-	daemon/http/routes/pprof.c daemon/http/routes/profiles.c daemon/http/routes/prometheus.c \
-	daemon/http/routes/sql.c daemon/http/routes/status.c daemon/http/run_query.c \
-	daemon/http/server.c daemon/http/token.c
+	daemon/http/routes/heap.c daemon/http/routes/history.c daemon/http/routes/memory.c \
+	daemon/http/routes/operations.c daemon/http/routes/pprof.c daemon/http/routes/profiles.c \
+	daemon/http/routes/prometheus.c daemon/http/routes/sql.c daemon/http/routes/status.c \
+	daemon/http/run_query.c daemon/http/server.c daemon/http/token.c
 
 jstrata_SOURCES = \
 	daemon/cli/commands/backup.c daemon/cli/commands/capture.c daemon/cli/commands/captures.c \
@@ -211,12 +212,12 @@ jstrata_SOURCES = \
 	daemon/cli/commands/restore.c daemon/cli/commands/resume.c daemon/cli/commands/run.c \
 	daemon/cli/commands/run_flags.c daemon/cli/commands/serve.c daemon/cli/commands/status.c \
 	daemon/cli/commands/url.c daemon/cli/importing.c daemon/cli/jvm_listing.c \
-	daemon/cli/main.c daemon/cli/operation_command.c daemon/cli/options.c \
-	daemon/cli/output/captures.c daemon/cli/output/heap_report.c daemon/cli/output/instant.c \
-	daemon/cli/output/log.c daemon/cli/output/private_file.c daemon/cli/output/progress.c \
-	daemon/cli/output/summary.c daemon/cli/output/table.c daemon/cli/pause_command.c \
-	daemon/cli/profile_command.c daemon/cli/query_command.c daemon/cli/selection_flags.c \
-	daemon/cli/serving.c
+	daemon/cli/main.c daemon/cli/opened_heap_dumps.c daemon/cli/operation_command.c \
+	daemon/cli/options.c daemon/cli/output/captures.c daemon/cli/output/heap_report.c \
+	daemon/cli/output/instant.c daemon/cli/output/log.c daemon/cli/output/private_file.c \
+	daemon/cli/output/progress.c daemon/cli/output/summary.c daemon/cli/output/table.c \
+	daemon/cli/pause_command.c daemon/cli/profile_command.c daemon/cli/query_command.c \
+	daemon/cli/selection_flags.c daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
 	tests/unit/counters_test.c tests/unit/diagnose/episodes_test.c \

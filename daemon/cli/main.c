@@ -5,6 +5,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/output/log.h"
+#include "heap/process/child.h"
 #include "http/query_route.h"
 #include "query/sandbox/child.h"
 #include "util/error.h"
@@ -39,6 +40,8 @@ static gboolean dispatch(int argc, char **argv, GError **error) {
     }
     if (g_str_equal(name, QUERY_CHILD_COMMAND))
         return query_route_main(error);
+    if (g_str_equal(name, HEAP_CHILD_COMMAND))
+        return heap_child_main(error);
     for (size_t i = 0; i < G_N_ELEMENTS(TABLE); i++) {
         if (g_str_equal(name, TABLE[i].name)) {
             g_autofree char *program = g_strconcat("jstrata ", name, NULL);

@@ -19,6 +19,7 @@ typedef struct {
     int fd;
     int pipe_fd; /* -1 until it is claimed */
     gint64 expires_ms;
+    JvmInfo *jvm;
 } Download;
 
 static GMutex lock;
@@ -29,6 +30,7 @@ static void download_free(Download *download) {
     close(download->fd);
     g_free(download->id);
     g_free(download->file_name);
+    jvm_info_free(download->jvm);
     g_free(download);
 }
 
@@ -63,10 +65,14 @@ static gpointer deliver(gpointer data) {
     return NULL;
 }
 
-char *download_offer(int fd, const char *file_name, GError **error) {
+char *download_offer(int fd, const JvmInfo *jvm, const char *file_name, GError **error) {
     Download *download = g_new(Download, 1);
-    *download = (Download){g_uuid_string_random(), g_strdup(file_name), fd, -1,
-                           clock_now_ms() + KEEP_SECONDS * SECOND_MS};
+    *download = (Download){g_uuid_string_random(),
+                           g_strdup(file_name),
+                           fd,
+                           -1,
+                           clock_now_ms() + KEEP_SECONDS * SECOND_MS,
+                           jvm_info_copy(jvm)};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GThread) thread = g_thread_try_new("download", deliver, download, &cause);
@@ -83,17 +89,34 @@ static int compare_id(gconstpointer download, gconstpointer id) {
     return g_strcmp0(((const Download *)download)->id, id);
 }
 
+static Download *find(const char *id, GError **error) {
+    const GSList *found = g_slist_find_custom(waiting, id, compare_id);
+    return found ? found->data
+                 : fail_null(error, ERROR_NOT_FOUND,
+                             "that heap dump has been fetched, or has expired; take another");
+}
+
+int download_borrow(const char *id, JvmInfo **jvm, GError **error) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    const Download *download = find(id, error);
+    if (!download)
+        return -1;
+    *jvm = jvm_info_copy(download->jvm);
+    int fd = fcntl(download->fd, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        (void)fail(error, ERROR_FAILED, "cannot read the heap dump: %s", g_strerror(errno));
+    return fd;
+}
+
 int download_claim(const char *id, char **file_name, GError **error) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    GSList *found = g_slist_find_custom(waiting, id, compare_id);
+    Download *download = find(id, error);
     int ends[2] = {-1, -1};
-    if (!found) {
-        (void)fail(error, ERROR_NOT_FOUND,
-                   "that heap dump has been fetched, or has expired; take another");
-    } else if (pipe2(ends, O_CLOEXEC) != 0) {
+    if (!download)
+        return -1;
+    if (pipe2(ends, O_CLOEXEC) != 0) {
         (void)fail(error, ERROR_FAILED, "cannot stream the heap dump: %s", g_strerror(errno));
     } else {
-        Download *download = found->data;
         *file_name = g_strdup(download->file_name);
         download->pipe_fd = ends[1];
         waiting = g_slist_remove(waiting, download);

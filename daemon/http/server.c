@@ -3,6 +3,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "heap/process/background.h"
+#include "heap/process/open_dumps.h"
 #include "http/access.h"
 #include "http/address.h"
 #include "http/router.h"
@@ -167,7 +169,9 @@ void server_end_queries(Server *server) {
 void server_stop(Server *server) {
     server_end_queries(server);
     address_withdraw(server->site.store_path, server->notice_fd);
+    open_dumps_close();
     g_clear_pointer(&server->listener, MHD_stop_daemon);
+    background_analysis_stop();
     settings_unref(server->settings);
     g_free(server->site.store_path);
     g_free(server->site.token);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include "cli/output/heap_report.h"
 #include "cli/output/progress.h"
 #include "control/heap_summary.h"
+#include "heap/memory_guard.h"
 #include "heap/report/browse.h"
 #include "heap/report/growth.h"
 #include "heap/report/report.h"
@@ -41,15 +43,11 @@ static void analysis_clear(Analysis *analysis) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Analysis, analysis_clear)
 
-static void show_progress(gpointer data, const char *stage, double share) {
-    Analysis *analysis = data;
-    progress_show(&analysis->progress, share > 0 ? "%s: %.0f%%" : "%s", stage, share * 100);
-}
-
-static void exit_with(gpointer data, const GError *error) {
-    progress_clear(&((Analysis *)data)->progress);
+static void exit_with(G_GNUC_UNUSED gpointer data, const GError *error) {
+    if (isatty(STDERR_FILENO))
+        (void)fputc('\n', stderr); /* after the line of progress */
     g_log(G_LOG_DOMAIN, G_LOG_LEVEL_CRITICAL, "%s", error->message);
-    exit(EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
 }
 
 static gboolean read_flags(Analysis *analysis, int *argc, char ***argv, GError **error) {
@@ -157,8 +155,9 @@ static gboolean store_summary(const Analysis *analysis, Heap *heap, json_t **bas
 }
 
 gboolean command_heap_analyze(int argc, char **argv, GError **error) {
-    g_auto(Analysis) analysis = {
-        .options = {.on_progress = show_progress, .on_failure = exit_with, .data = &analysis}};
+    g_auto(Analysis) analysis = {.options = {.on_progress = heap_report_progress,
+                                             .on_failure = exit_with,
+                                             .data = &analysis.progress}};
     int fd = -1, baseline_fd = -1;
     if (!read_flags(&analysis, &argc, &argv, error) || !open_dump(argv[1], &fd, error) ||
         (analysis.baseline && !open_dump(analysis.baseline, &baseline_fd, error)))
@@ -168,8 +167,10 @@ gboolean command_heap_analyze(int argc, char **argv, GError **error) {
     analysis.options.for_unpacking = for_unpacking;
     analysis.options.for_paging = for_paging;
     analysis.store_path = analysis.service ? options_any_store(analysis.db) : NULL;
+    memory_guard_volunteer();
     if (!privileges_drop((RunAs){.store_path = analysis.store_path}, error))
         return FALSE;
+    memory_guard_start(exit_with, NULL);
 
     g_autoptr(json_t) baseline = NULL;
     if (analysis.baseline) {

@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/history/findings.h"
 #include "cli/importing.h"
+#include "cli/opened_heap_dumps.h"
 #include "cli/serving.h"
 #include "util/privileges.h"
 
@@ -51,14 +52,13 @@ static gboolean serve_alongside(Settings *settings, const ServingFlags *flags,
            serve_until_stopped(settings, store_path, error);
 }
 
-static gboolean show(Settings *settings, const ServingFlags *flags, const char *store_path,
-                     GError **error) {
-    (void)putchar('\n');
-    if (!findings_print_all(store_path, error))
+static gboolean show_thread_dumps(const ImportFlags *flags, const ImportJob *job, GError **error) {
+    if (!import_paths(flags, job, &(guint){0}, error))
         return FALSE;
+    (void)putchar('\n');
+    gboolean is_printed = findings_print_all(job->store_path, error);
     (void)fflush(stdout);
-    return g_strcmp0(flags->listen, "none") == 0 ||
-           serve_alongside(settings, flags, store_path, error);
+    return is_printed;
 }
 
 gboolean command_open(int argc, char **argv, GError **error) {
@@ -69,22 +69,26 @@ gboolean command_open(int argc, char **argv, GError **error) {
     const Usage usage = {
         "PATH...",
         "Prints the findings of saved dumps and serves their UI, keeping nothing.\n"
-        "A PATH is a file, a folder, or - for standard input.",
+        "A PATH is a file, a folder, or - for standard input. A file may be a heap dump.",
         1,
         -1,
         {entries}};
     if (!options_parse(&usage, &argc, &argv, error))
         return FALSE;
     g_autoptr(Settings) settings = serving_settings(&serving_flags, error);
-    if (!settings || !(temporary_folder = g_dir_make_tmp("jstrata-open-XXXXXX", error)))
+    g_autoptr(GPtrArray) heap_dumps = settings ? opened_heap_dumps_take(&argc, argv, error) : NULL;
+    if (!heap_dumps || !(temporary_folder = g_dir_make_tmp("jstrata-open-XXXXXX", error)))
         return FALSE;
     remove_when_stopped();
 
     g_autofree char *store_path = g_build_filename(temporary_folder, "jstrata.db", NULL);
     const ImportJob job = {argv + 1, argc - 1, store_path, serving_flags.config, TABLE_TEXT, FALSE};
-    gboolean is_done = privileges_drop_but_reading((RunAs){.store_path = store_path}, error) &&
-                       import_paths(&import_flags, &job, &(guint){0}, error) &&
-                       show(settings, &serving_flags, store_path, error);
+    gboolean is_done =
+        privileges_drop_but_reading((RunAs){.store_path = store_path}, error) &&
+        opened_heap_dumps_show(heap_dumps, store_path, import_flags.service, error) &&
+        (!job.path_count || show_thread_dumps(&import_flags, &job, error)) &&
+        (g_strcmp0(serving_flags.listen, "none") == 0 ||
+         serve_alongside(settings, &serving_flags, store_path, error));
     remove_temporary_folder();
     return is_done;
 }

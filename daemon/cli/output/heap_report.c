@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "cli/output/progress.h"
 #include "heap/report/describe.h"
 
 enum { FRAMES_BELOW = 8 };
@@ -146,10 +147,9 @@ void heap_report_print_classes(TableFormat format, const json_t *report) {
     table_print_rows(format, CLASSES, json_object_get(report, "classes"));
 }
 
-void heap_report_print(const json_t *report) {
+void heap_report_print_suspects(const json_t *report) {
     const json_t *suspects = json_object_get(report, "suspects");
     const json_t *loaders = json_object_get(report, "class_loaders");
-    const json_t *waste = json_object_get(report, "waste");
     print_totals(report);
     if (json_object_get(report, "growth"))
         print_growth(json_object_get(report, "growth"));
@@ -160,6 +160,11 @@ void heap_report_print(const json_t *report) {
     if (json_array_size(loaders))
         print_heading("CLASS LOADERS");
     print_explained(loaders);
+}
+
+void heap_report_print(const json_t *report) {
+    const json_t *waste = json_object_get(report, "waste");
+    heap_report_print_suspects(report);
     print_heading("DOMINATOR TREE");
     print_children(json_object_get(report, "dominators"), 0);
     print_heading("CLASSES");
@@ -193,6 +198,10 @@ void heap_report_print_paths(const json_t *rows) {
                         text(row, "class"), size(row, "retained_bytes").text);
         print_path(json_object_get(row, "path"));
     }
+}
+
+void heap_report_progress(gpointer progress, const char *stage, double share) {
+    progress_show(progress, share > 0 ? "%s: %.0f%%" : "%s", stage, share * 100);
 }
 
 void heap_report_warn(const char *name, gboolean is_truncated) {

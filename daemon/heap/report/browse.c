@@ -57,6 +57,12 @@ json_t *browse_object(Heap *heap, const char *id, guint limit, GError **error) {
     return object;
 }
 
+json_t *browse_top(Heap *heap, guint limit) {
+    json_t *top = json_object();
+    browse_add_children(heap, 0, top, limit, 1, 0);
+    return top;
+}
+
 json_t *browse_class(Heap *heap, const char *name, guint limit, GError **error) {
     g_autofree gboolean *matches = g_new0(gboolean, heap->dump.classes->len);
     for (guint32 i = 1; i < heap->dump.classes->len; i++) {

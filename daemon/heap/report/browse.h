@@ -12,6 +12,9 @@ void browse_add_children(Heap *heap, Node node, json_t *object, guint limit, gui
 /* The object with that id, such as "0x7f00c8", with its "path" and its children. */
 json_t *browse_object(Heap *heap, const char *id, guint limit, GError **error);
 
+/* The largest objects that no other object dominates, as "children". */
+json_t *browse_top(Heap *heap, guint limit);
+
 /* The instances of a class, by its full or short name, in rows for each field that leads to them.
  * A row has the path to its largest. */
 json_t *browse_class(Heap *heap, const char *name, guint limit, GError **error);

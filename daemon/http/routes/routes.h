@@ -26,6 +26,8 @@
     X("GET", "/api/v1/schema", route_schema)                                                       \
     X("POST", "/api/v1/sql", route_sql)                                                            \
     X("GET", "/api/v1/memory", route_memory)                                                       \
+    X("GET", "/api/v1/heap/summaries", route_heap_summaries)                                       \
+    X("GET", "/api/v1/heap/summary", route_heap_summary)                                           \
     X("GET", "/api/v1/captures", route_captures)
 
 /* These need the daemon, and run in its process. */
@@ -38,6 +40,11 @@
     X("GET", "/api/v1/heap/dump", route_fetch_heap_dump)                                           \
     X("GET", "/api/v1/heap/waiting", route_waiting_heap_dumps)                                     \
     X("GET", "/api/v1/targets", route_targets)                                                     \
+    X("GET", "/api/v1/heap/analysis", route_heap_analysis)                                         \
+    X("POST", "/api/v1/heap/analysis", route_start_heap_analysis)                                  \
+    X("POST", "/api/v1/heap/analysis/cancel", route_cancel_heap_analysis)                          \
+    X("GET", "/api/v1/heap/object", route_heap_object)                                             \
+    X("GET", "/api/v1/heap/paths", route_heap_paths)                                               \
     X("GET", "/metrics", route_prometheus)                                                         \
     X("GET", "/debug/pprof/wall", route_pprof_wall)
 
@@ -51,7 +58,7 @@
         "baseline-pid", "baseline-jvm-id", "by", "transform", "capture", "detail", "inverted",     \
         "limit", "depth", "min-share", "node", "search", "sort", "backtraces", "method", "format", \
         "points", "step", "series", "virtual", "bins", "names", "finding-id", "histogram",         \
-        "baseline", "id", "kind", "severity"
+        "baseline", "id", "kind", "severity", "object", "class"
 
 #define DECLARE_DAEMON_ROUTE(method, path, route) gboolean route(Request *request, GError **error);
 #define DECLARE_INNER_ROUTE(route) gboolean route(QueryCall *call, GError **error);

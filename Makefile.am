@@ -19,7 +19,8 @@ jstrata_attach_CFLAGS = $(AM_CFLAGS) -fPIE
 jstrata_attach_LDFLAGS = $(AM_LDFLAGS) $(BROKER_LDFLAGS)
 
 tests_bench_replay_SOURCES = tests/bench/replay.c
-EXTRA_PROGRAMS = tests/bench/replay
+tests_bench_diagnose_SOURCES = tests/bench/diagnose.c
+EXTRA_PROGRAMS = tests/bench/replay tests/bench/diagnose
 
 jstrata_attach_SOURCES = \
 	attach/broker/capture.c attach/broker/crash_log.c attach/broker/files.c \
@@ -309,7 +310,7 @@ python = JSTRATA_BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests /usr/bin/pytho
 soak: all
 	$(python) -m bench.soak $(SOAK_ARGS)
 
-bench: all tests/bench/replay
+bench: all tests/bench/replay tests/bench/diagnose
 	$(python) -m bench $(BENCH_ARGS)
 
 accuracy: all

@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, fleet, footprint, heap, history, jfr, overhead, throughput
+from bench import accuracy, diagnosis, fleet, footprint, heap, history, jfr, overhead, throughput
 from bench.lab import Lab
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "varied": footprint.varied,
     "all-new": footprint.all_new,
     "scaling": footprint.scaling,
+    "diagnosis": diagnosis.cost,
     "queries": history.queries,
     "varied-queries": history.varied_queries,
     "all-new-queries": history.new_stack_queries,

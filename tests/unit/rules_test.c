@@ -111,6 +111,15 @@ TEST(rules, read_the_structure_of_a_stack) {
              SOCKET_READ
              "io.grpc.FrameSource.request io.grpc.Link.readHeader "
              "io.grpc.Link.loopReader io.grpc.Link.onResponse io.grpc.Call.run" IN_TASK),
+        CASE("idle", TIMED_WAITING, SLEEP "a.Motd.run"),
+        CASE("sleeping", TIMED_WAITING, SLEEP "a.Motd.retry a.Motd.run"),
+        CASE("idle", WAITING,
+             TAKE "a.Bus.$anonfun$dispatch$1 scala.util.DynamicVariable.withValue "
+                  "a.Bus.a$Bus$$dispatch a.Utils$.tryOrStop a.Bus$$anon$2.run"),
+        CASE("idle", RUNNABLE,
+             SOCKET_READ "lz.BlockInputStream.refill io.grpc.Peer.receive io.grpc.Peer.run"),
+        CASE("idle", RUNNABLE,
+             "!com.sun.jna.Native.invokeInt com.sun.proxy.$Proxy.waitpid a.Reaper.run"),
         CASE("idle", RUNNABLE, "!a.NativeWatcher.runLoop0 a.NativeWatcher.run"),
         CASE("idle", RUNNABLE, FILE_READ "a.ChildLog.tail a.ChildLog.run"),
     };

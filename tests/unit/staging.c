@@ -10,8 +10,11 @@ Stack *stage_stack(const char *methods) {
     for (char **word = words; *word; word++) {
         gboolean native = **word == '!';
         g_autoptr(GString) method = g_string_new(*word + native);
+        const char *colon = strchr(method->str, ':');
+        int line = colon ? (int)g_ascii_strtoll(colon + 1, NULL, 10) : 88;
+        g_string_truncate(method, strcspn(method->str, ":"));
         java_name_normalise(method);
-        g_ptr_array_add(frames, frame_new(method->str, "A.java", native ? LINE_NATIVE : 88));
+        g_ptr_array_add(frames, frame_new(method->str, "A.java", native ? LINE_NATIVE : line));
     }
     return stack_new((Frame *const *)frames->pdata, frames->len, FALSE);
 }

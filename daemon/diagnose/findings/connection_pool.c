@@ -66,6 +66,10 @@ static const GPtrArray *likelier_holders(const Shortage *shortage) {
     return shortage->users->len >= shortage->others->len ? shortage->users : shortage->others;
 }
 
+static guint64 by_second_request(const TrackedThread *waiter) {
+    return has_borrowed_before(waiter) ? by_occupation(waiter) : 0;
+}
+
 static void say_users(Report *report, const Tracker *tracker, const Shortage *shortage) {
     const char *use =
         is_for_database(&first_of(shortage->waiters)->info) ? "in the database" : "using one";
@@ -90,14 +94,22 @@ static Report *describe_shortage(const Tracker *tracker, const Shortage *shortag
     say(report, " waited for ");
     say_connection(report, waiters->pdata[0]);
     say_site(report, most->len == waiters->len ? " in " : ", many of them in ", most->pdata[0]);
-    say_users(report, tracker, shortage);
-    if (likelier_holders(shortage) == shortage->others) {
-        say(report, shortage->users->len > 0 ? ". Elsewhere, " : "; ");
-        say_most_of(report, shortage->others);
+    g_autoptr(GPtrArray) likeliest = group_largest(waiters, by_second_request);
+    if (likeliest->len > shortage->users->len) {
+        say(report, ". %u of them probably held one already, and asked for a second",
+            likeliest->len);
+        say_site(report, " in ", first_of(likeliest));
+        report_doubt(report);
+    } else {
+        say_users(report, tracker, shortage);
+        if (likelier_holders(shortage) == shortage->others) {
+            say(report, shortage->users->len > 0 ? ". Elsewhere, " : "; ");
+            say_most_of(report, shortage->others);
+        }
+        g_ptr_array_unref(likeliest);
+        likeliest = group_largest(likelier_holders(shortage), by_occupation);
     }
     say(report, ".");
-
-    g_autoptr(GPtrArray) likeliest = group_largest(likelier_holders(shortage), by_occupation);
     if (likeliest->len > 0)
         report_blame(report, likeliest->pdata[0]);
     report_show(report, "using_connection", shortage->users);

@@ -59,6 +59,18 @@ gboolean name_is_jdks(const char *name) {
            g_str_has_prefix(name, "com.sun.");
 }
 
+gboolean name_is_of_runtime(const char *method) {
+    static const char *const PREFIXES[] = {
+        "scala.runtime.",       "scala.util.",        "scala.collection.",  "scala.Function",
+        "scala.Option",         "kotlin.concurrent.", "kotlin.coroutines.", "clojure.lang.",
+        "org.codehaus.groovy.", "groovy.lang."};
+    for (size_t i = 0; i < G_N_ELEMENTS(PREFIXES); i++) {
+        if (g_str_has_prefix(method, PREFIXES[i]))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 gboolean name_is_generated(const char *method) {
     if (!strchr(method, '$'))
         return FALSE;

@@ -24,3 +24,6 @@ gboolean name_has_word(Span name, const char *list);
 Span name_last_word(Span name);
 
 gboolean name_is_jdks(const char *name);
+
+/* Whether it is part of Scala, Kotlin, Clojure or Groovy, and only passes a call on. */
+gboolean name_is_of_runtime(const char *method);

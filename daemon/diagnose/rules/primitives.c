@@ -19,7 +19,7 @@ static const struct {
                 "ForkJoinTask.*nvoke " CONCURRENT "ForkJoinTask.*waitDone " CONCURRENT
                 "ExecutorCompletionService.take " CONCURRENT
                 "StructuredTaskScope*.join* java.awt.EventQueue.invokeAndWait "
-                "jdk.internal.net.http.HttpClientImpl.send sun.nio.ch.PendingFuture.get"},
+                "jdk.internal.net.http.HttpClientImpl.send"},
     {PRIMITIVE_LATCH,
      CONCURRENT "CountDownLatch.await " CONCURRENT "CyclicBarrier.await " CONCURRENT
                 "Phaser.*wait* " CONCURRENT "Exchanger.exchange"},
@@ -40,7 +40,7 @@ static const struct {
     {PRIMITIVE_SOCKET_READ,
      "java.net.SocketInputStream.* java.net.*DatagramSocketImpl.receive* "
      "sun.nio.ch.NioSocketImpl.*ead sun.nio.ch.SocketChannelImpl.*ead "
-     "sun.nio.ch.SocketDispatcher.read* "
+     "sun.nio.ch.SocketDispatcher.read* sun.nio.ch.PendingFuture.get "
      "sun.nio.ch.SocketAdaptor$SocketInputStream.read sun.nio.ch.DatagramChannelImpl.*eceive*"},
     {PRIMITIVE_SOCKET_CALL,
      "java.net.SocketOutputStream.* java.net.*Socket*.*onnect* java.net.Inet*AddressImpl.* "
@@ -110,16 +110,25 @@ static void refine_by_names(Inspection *inspection) {
 }
 
 /* A library's own native methods are named after the system calls that they make. */
-static Primitive primitive_of_native(const char *method) {
+static Primitive primitive_of_call(const char *method) {
     Span name = name_of_method(method);
-    if (name_has_word(name, " epoll kevent select accept ") || span_is(name, "poll") ||
-        span_is(name, "poll0"))
+    if (name_has_word(name, " epoll kevent select accept ") ||
+        word_is_in(name_last_word(name), " poll "))
         return PRIMITIVE_SELECT;
     if (name_has_word(name, " recv recvfrom ") ||
         (name_has_word(name, " read ") && name_has_word(name_of_class(method), " socket ")))
         return PRIMITIVE_SOCKET_READ;
-    return name_has_word(name, " wait await sleep park loop ") ? PRIMITIVE_CONDITION
-                                                               : PRIMITIVE_NONE;
+    return name_has_word(name, " wait waitpid await sleep park loop ") ? PRIMITIVE_CONDITION
+                                                                       : PRIMITIVE_NONE;
+}
+
+static Primitive primitive_of_native(const Stack *stack) {
+    guint depth = 0;
+    /* JNA makes every call through the same few frames. */
+    while (depth + 1 < stack->depth &&
+           g_str_has_prefix(stack->frames[depth]->method, "com.sun.jna."))
+        depth++;
+    return primitive_of_call(stack->frames[depth]->method);
 }
 
 void find_primitive(Inspection *inspection) {
@@ -140,7 +149,7 @@ void find_primitive(Inspection *inspection) {
         }
     }
     if (!info->primitive && stack->frames[0]->line == LINE_NATIVE)
-        info->primitive = primitive_of_native(stack->frames[0]->method);
+        info->primitive = primitive_of_native(stack);
     if (info->caller_depth >= 0 &&
         (info->primitive == PRIMITIVE_CONDITION ||
          (info->primitive == PRIMITIVE_TAKE &&

@@ -94,14 +94,19 @@ static Path read_path(const Inspection *inspection) {
          depth--) {
         const char *method = stack->frames[depth]->method;
         Owner owner = traits_of(inspection->rules, stack->frames[depth]).owner;
-        if (owner == OWNER_JDK || name_is_generated(method))
+        if (owner == OWNER_JDK || name_is_generated(method) || name_is_of_runtime(method))
             continue;
         Verb verb = !path.calls && !path.input && is_functional_entry(method, caller)
                         ? VERB_ENTRY
                         : verb_of(method);
-        /* A stream may ask its buffer for bytes in any words. */
-        if (path.input && verb == VERB_SEND && name_suggests_utility(method))
-            verb = VERB_WAIT;
+        /* Once it waits for input, the streams that it reads through say nothing more. */
+        if (path.input && info->primitive == PRIMITIVE_SOCKET_READ && name_suggests_utility(method))
+            continue;
+        if (verb == VERB_UNKNOWN && name_suggests_wrapper(name_of_class(method)))
+            verb = VERB_ENTRY;
+        /* What launched a main() is no part of its work. */
+        if (span_is(name_of_method(method), "main"))
+            verb = VERB_LOOP;
         /* A task begins at its own run(), whatever the executor's wrappers are called. */
         if (only_wraps && verb == VERB_ENTRY && span_is(name_of_method(method), "run"))
             verb = VERB_LOOP;
@@ -176,8 +181,12 @@ static gboolean sleeps_between_rounds(const Inspection *inspection, const Path *
     const StackInfo *info = &inspection->info;
     if (path->input == VERB_LISTEN && info->app_depth != info->caller_depth)
         return TRUE;
+    gboolean is_own_class =
+        info->app_depth == info->entry_depth && info->app_depth >= 0 &&
+        g_str_has_suffix(inspection->stack->frames[info->app_depth]->method, ".run") &&
+        name_of_package(inspection->stack->frames[info->app_depth]->method).length;
     return !path->calls && !info->is_periodic &&
-           (path->has_housekeeper || (info->app_depth < 0 && !info->in_task));
+           (path->has_housekeeper || ((info->app_depth < 0 || is_own_class) && !info->in_task));
 }
 
 /* For a path on which nothing sends or changes anything. */
@@ -194,6 +203,10 @@ static gboolean is_own_loop(const Inspection *inspection, const Path *path) {
                info->primitive == PRIMITIVE_SELECT;
     if (info->in_call || (inspection->only_kernel_shows_wait && info->app_depth >= 0))
         return FALSE;
+    /* A library's own thread may do nothing but wait for the end of its server. */
+    if (calls == 0 && info->app_depth < 0 && !info->is_worker && !info->on_event_loop &&
+        (info->primitive == PRIMITIVE_LATCH || info->primitive == PRIMITIVE_FUTURE))
+        return TRUE;
     switch (info->primitive) {
     case PRIMITIVE_SELECT:
         return info->app_depth < 0 || calls <= 1;
@@ -205,15 +218,14 @@ static gboolean is_own_loop(const Inspection *inspection, const Path *path) {
                        : calls == 0 && !path->input && inspection->is_timed;
     case PRIMITIVE_SOCKET_READ:
     case PRIMITIVE_PIPE:
-        if (path->input && info->app_depth < 0)
+        if ((path->input && info->app_depth < 0) ||
+            has_frame(inspection->stack, g_str_has_prefix, "java.net.DatagramSocket.receive"))
             return path->steps <= 2;
         return is_loop && calls == 0;
     case PRIMITIVE_SEMAPHORE:
     case PRIMITIVE_LATCH:
     case PRIMITIVE_JOIN:
-        return is_loop && calls == 0 &&
-               (!path->input || (info->primitive == PRIMITIVE_LATCH && inspection->is_timed &&
-                                 info->app_depth < 0));
+        return is_loop && calls == 0 && !path->input;
     case PRIMITIVE_PROCESS:
         return is_loop && calls == 0;
     default:

@@ -17,11 +17,11 @@ static Span take_verb(Span *name) {
 
 static gboolean is_entry(Span name, Span verb, Span object) {
     if (span_starts(name, "lambda$") || span_find(name, "$lambda") ||
-        span_is(name, "invokeSuspend"))
+        span_starts(name, "$anonfun$") || span_is(name, "invokeSuspend"))
         return TRUE;
     if (word_is_in(name_last_word(name), " run "))
         return TRUE;
-    if (!word_is_in(verb, " run main start work worker serve "))
+    if (!word_is_in(verb, " run main start work worker body serve "))
         return FALSE;
     Span next = name_take_word(&object);
     return !next.length ||
@@ -46,7 +46,8 @@ static gboolean listens(Span name, Span verb, Span object) {
     if (word_is_in(verb, " get fetch grab "))
         return word_is_in(name_take_word(&object), " next work task job events messages updates "
                                                    "changes notifications runnable ");
-    return word_is_in(verb, WAITS "next read ") && name_has_word(object, WORK_ITEMS "request ") &&
+    return word_is_in(verb, WAITS "block next read ") &&
+           name_has_word(object, WORK_ITEMS "request ") &&
            !(word_is_in(verb, " read ") && name_has_word(object, " next data input packet "));
 }
 
@@ -58,7 +59,12 @@ static gboolean loops(Span name, Span verb, Span object) {
 }
 
 Verb verb_of(const char *method) {
-    Span name = name_of_method(method), object = name;
+    Span name = name_of_method(method);
+    /* Scala puts the class before the name of a private method. */
+    const char *own = span_find(name, "$$");
+    if (own && own > name.at)
+        name = span_from(name, own + 2);
+    Span object = name;
     Span verb = take_verb(&object);
     if (is_entry(name, verb, object))
         return VERB_ENTRY;
@@ -92,7 +98,9 @@ Verb verb_of(const char *method) {
 }
 
 gboolean name_suggests_listener(Span name) {
-    return name_has_word(name, " poll poller polling watch watcher listener listen reader receiver "
+    return (name_has_word(name, " read ") &&
+            word_is_in(name_last_word(name), " task thread loop ")) ||
+           name_has_word(name, " poll poller polling watch watcher listener listen reader receiver "
                                "recv subscriber subscription consumer stream streaming feed link "
                                "tail tailer mailbox inbox events pump pumper gobbler ");
 }

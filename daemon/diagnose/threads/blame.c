@@ -93,3 +93,15 @@ int thread_reentry_depth(const TrackedThread *thread) {
     }
     return -1;
 }
+
+int find_borrower(const Stack *stack, int from, int to) {
+    for (int depth = from + 1; depth <= to; depth++) {
+        const char *method = stack->frames[depth]->method;
+        if (!name_is_jdks(method) && !name_is_generated(method) &&
+            !name_has_word(name_of_class(method),
+                           " pool source utils template connection "
+                           "transaction session interceptor proxy invocation "))
+            return depth;
+    }
+    return -1;
+}

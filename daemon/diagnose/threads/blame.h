@@ -20,3 +20,6 @@ int thread_reentry_depth(const TrackedThread *thread);
 
 /* Notes who called the site of a new stack. NULL if that is not the application's. */
 const Helper *tracker_note_helper(Tracker *tracker, const Stack *stack, const StackInfo *info);
+
+/* The first frame in (from, to] that does more than pass a connection on, or -1. */
+int find_borrower(const Stack *stack, int from, int to);

@@ -108,6 +108,25 @@ gboolean is_past_borrow(const TrackedThread *thread, const TrackedThread *waiter
     return match_method(thread, stack->frames[depth]).score > 0;
 }
 
+gboolean has_borrowed_before(const TrackedThread *waiter) {
+    enum { BORROWING_FRAMES = 16, OVERLOADS = 4 };
+    const Stack *stack = waiter->sample->stack;
+    guint first = waiter->info.pool_depth + 1;
+    guint last = MIN(first + BORROWING_FRAMES, MAX(waiter->site_depth, first));
+    for (guint inner = first; inner <= last && inner < stack->depth; inner++) {
+        const Frame *borrowing = stack->frames[inner];
+        /* Interceptors call each other under one name, but at one line too. */
+        for (guint outer = MAX(inner + OVERLOADS, waiter->site_depth); outer < stack->depth;
+             outer++) {
+            if (borrowing->line > 0 && stack->frames[outer]->line > borrowing->line &&
+                stack->frames[outer]->line < borrowing->line + FAR_LINES / 8 &&
+                g_str_equal(stack->frames[outer]->method, borrowing->method))
+                return TRUE;
+        }
+    }
+    return FALSE;
+}
+
 /* The JVM itself reports a cycle of plain locks, so a mere class in common must not make one. */
 static gboolean may_hold_by_class(const TrackedThread *thread) {
     if (thread_is_idle(thread))

@@ -95,7 +95,8 @@ static int rate_blocked_provider(const Inference *inference, const TrackedThread
         return 4;
     if (thread->executor == waiter->executor && !has_frame(waiter, "*.<clinit>"))
         return 0;
-    if (thread->wait.kind == WAIT_CLASS && !thread->info.in_request && thread->info.is_worker)
+    if (thread->wait.kind == WAIT_CLASS && !thread->info.in_request &&
+        (thread->info.is_worker || strstr(thread_method(thread, 0), "$$Lambda")))
         return 3;
     if (thread->info.on_event_loop || thread->info.in_callback)
         return thread_waits_for_ever(waiter) || waiter->info.primitive == PRIMITIVE_FUTURE ? 3 : 0;

@@ -58,8 +58,10 @@ void tracker_free(Tracker *tracker) {
 
 static guint find_site(const Tracker *tracker, const Stack *stack, const StackInfo *info) {
     if (info->app_depth >= 0 || info->library_depth < 0)
-        return MAX(info->app_depth, 0);
+        return info->app_depth >= 0 ? info->app_depth : MAX(info->wait_depth, 0);
     int depth = stack_find_package(stack, info->library_depth, tracker->main_package);
+    if (depth < 0 && info->pool_depth >= 0)
+        depth = find_borrower(stack, info->pool_depth, info->entry_depth);
     return depth >= 0 ? depth : info->library_depth;
 }
 

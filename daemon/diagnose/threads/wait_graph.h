@@ -35,6 +35,9 @@ int find_holding_frame(const TrackedThread *holder, const TrackedThread *waiter)
 /* Whether the thread is further on in the method in which the waiter asks a pool for something. */
 gboolean is_past_borrow(const TrackedThread *thread, const TrackedThread *waiter);
 
+/* Whether a waiter for a pool has itself passed such a method before, further out on its stack. */
+gboolean has_borrowed_before(const TrackedThread *waiter);
+
 /* providers.c */
 Target find_joined_thread(const Inference *inference);
 Target find_provider(const Inference *inference);

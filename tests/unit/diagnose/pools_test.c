@@ -44,6 +44,26 @@ TEST(pools, a_clients_pool_is_not_taken_for_a_databases) {
         "one: sync was in a Redis read called from Sync.all (A.java:88).");
 }
 
+#define BORROW PARK "com.zaxxer.hikari.pool.HikariPool.getConnection "
+#define SPRING(method) "org.springframework." method " "
+
+TEST(pools, a_second_connection_is_no_leak) {
+    g_autoptr(Scenario) scenario = scenario_new();
+    for (int second = 0; second < 8; second++) {
+        for (int i = 0; i < 3; i++)
+            add_thread(scenario, "web-%u", STATE_TIMED_WAITING,
+                       BORROW SPRING("JdbcTemplate.execute:10") SPRING("Clients.find")
+                           SPRING("Grants.mapRow") SPRING("Rows.extract")
+                               SPRING("JdbcTemplate.execute:15")
+                                   SPRING("Grants.find") "java.lang.Thread.run");
+        send_dump(scenario, SECOND_MS);
+    }
+    assert_summary(
+        scenario, "pool_exhausted",
+        "All 3 web threads waited for a pooled connection in Clients.find (A.java:88). 3 of them "
+        "probably held one already, and asked for a second in Clients.find (A.java:88).");
+}
+
 TEST(pools, a_slow_leak_is_found_and_a_surge_is_none) {
     g_autoptr(Scenario) scenario = scenario_new();
     for (int minute = 0; minute <= 50; minute++) {
@@ -59,5 +79,5 @@ TEST(pools, a_slow_leak_is_found_and_a_surge_is_none) {
     g_assert_cmpstr(scenario->log->str, ==, "+thread_leak");
     assert_summary(scenario, "thread_leak",
                    "The number of Timer threads kept growing, from 1 to 51: all were idle in "
-                   "Object.wait.");
+                   "TimerThread.mainLoop (A.java:88).");
 }

@@ -23,7 +23,7 @@ tests_bench_diagnose_SOURCES = tests/bench/diagnose.c
 EXTRA_PROGRAMS = tests/bench/replay tests/bench/diagnose
 
 jstrata_attach_SOURCES = \
-	attach/broker/capture.c attach/broker/crash_log.c attach/broker/files.c \
+	attach/broker/capture.c attach/broker/exit_files.c attach/broker/files.c \
 	attach/broker/headroom.c attach/broker/jvm.c attach/broker/listener.c attach/broker/main.c \
 	attach/broker/options.c attach/broker/process.c attach/broker/requests.c \
 	attach/broker/scratch.c attach/broker/survey.c attach/broker/worker.c

@@ -5,7 +5,7 @@
  * the channel, and makes the broker fork a worker for that one process. The worker becomes the
  * process's user, surveys it and sends a BrokerAnswer. After HELLO_SURVEY it then exits. After
  * HELLO_CONNECT it answers each BrokerRequest, until the channel closes. After HELLO_WATCH_EXIT it
- * waits for the JVM to exit, and sends a BrokerCrashLog. */
+ * waits for the JVM to exit, and sends a BrokerExitFiles. */
 #pragma once
 
 #include <limits.h>
@@ -156,6 +156,9 @@ typedef struct {
     char cgroups[4096]; /* the text of /proc/PID/cgroup */
 } BrokerFacts;
 
+/* The paths are as the JVM saw them, and empty if it left no such file. */
 typedef struct {
-    char path[PATH_MAX + 32]; /* of its hs_err file, as the JVM saw it; empty without one */
-} BrokerCrashLog;
+    char crash_log[PATH_MAX + NAME_MAX + 1];
+    char heap_dump[PATH_MAX + NAME_MAX + 1]; /* that it wrote for an OutOfMemoryError */
+    int64_t heap_dump_age_s;
+} BrokerExitFiles;

@@ -28,7 +28,7 @@ static Obstacle check_handler(const Process *process, Counters counters) {
 }
 
 static Obstacle check_signal(Process *process, Counters counters, bool has_socket) {
-    Obstacle options = counters.has_counters ? OBSTACLE_NONE : options_check(process);
+    Obstacle options = counters.has_counters ? OBSTACLE_NONE : options_check(process, NULL, NULL);
     if (options == OBSTACLE_ATTACH_DISABLED)
         return options;
     /* Unreadable options count last: a JVM that is starting may yet publish counters. */

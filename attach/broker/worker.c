@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "attach/broker/crash_log.h"
+#include "attach/broker/exit_files.h"
 #include "attach/broker/jvm.h"
 #include "attach/broker/listener.h"
 #include "attach/broker/message.h"
@@ -48,10 +48,10 @@ static void serve(Session *session, int channel) {
 /* Whatever keeps a JVM from being asked, it may still crash. */
 static void watch_exit(int channel, const Process *process, Obstacle surveyed) {
     bool is_open = process->facts.is_java && process->root >= 0;
-    BrokerCrashLog log;
+    BrokerExitFiles files;
     if (answer(channel, is_open ? OBSTACLE_NONE : surveyed, 0, -1) && is_open &&
-        crash_log_await(process, channel, &log))
-        message_send(channel, &log, sizeof log, -1);
+        exit_files_await(process, channel, &files))
+        message_send(channel, &files, sizeof files, -1);
 }
 
 void worker_run(int channel, const BrokerHello *hello, unsigned permits) {

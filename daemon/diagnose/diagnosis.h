@@ -56,11 +56,13 @@ void diagnosis_add_missed_dump(Diagnosis *diagnosis, const MissedDump *missed);
 /* How a JVM ended. FALSE also stands for "not known", and an orderly exit is no finding. */
 typedef struct {
     gint64 time_ms;
-    gboolean abrupt;       /* it left its counter file or attach socket behind */
-    int signal;            /* that ended it, or 0 */
-    gboolean oom_killed;   /* it ended abruptly, and its cgroup's count of OOM kills rose */
-    gboolean during_dump;  /* our request was unanswered, and the JVM was not silent before it */
-    const char *crash_log; /* the hs_err file that it wrote, or NULL */
+    gboolean abrupt;        /* it left its counter file or attach socket behind */
+    int signal;             /* that ended it, or 0 */
+    gboolean oom_killed;    /* it ended abruptly, and its cgroup's count of OOM kills rose */
+    gboolean during_dump;   /* our request was unanswered, and the JVM was not silent before it */
+    const char *crash_log;  /* the hs_err file that it wrote, or NULL */
+    const char *heap_dump;  /* that it wrote for an OutOfMemoryError, or NULL */
+    gboolean out_of_memory; /* it wrote that just before it ended */
 } JvmExit;
 
 /* Also closes every finding. */

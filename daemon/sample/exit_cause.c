@@ -13,6 +13,9 @@ enum { STATUS_UNKNOWN = -1, REAPING_TRIES = 10, REAPING_WAIT_US = 10 * 1000 };
 /* A process closes its sockets a moment before it is seen to have exited. */
 #define DYING_US (2 * SECOND_US)
 
+/* A JVM that lived longer than this after an OutOfMemoryError may have ended for another reason. */
+enum { DYING_AFTER_HEAP_DUMP_S = 60 };
+
 /* struct pidfd_info, which tells the exit status from Linux 6.15 on. */
 typedef struct {
     guint64 mask, cgroup_id;
@@ -58,11 +61,14 @@ static gboolean is_to_blame(const ExitCause *cause, int status, Meter *meter,
     gboolean failed = status != STATUS_UNKNOWN && WIFEXITED(status) && WEXITSTATUS(status) == 1;
     if (request->asked == ASKED_TO_LISTEN)
         return failed || cause->details.abrupt;
+    /* Our request only waited while the JVM wrote its heap dump. */
+    if (cause->details.out_of_memory)
+        return FALSE;
 
     gint64 safepoints = meter_read_safepoints(meter).count;
     gboolean had_begun = request->asked == ASKED_FOR_FILE || request->before.count < 0 ||
                          safepoints > request->before.count;
-    if (cause->crash_log || (was_signalled(status) && WTERMSIG(status) != SIGKILL))
+    if (cause->files.crash_log || (was_signalled(status) && WTERMSIG(status) != SIGKILL))
         return had_begun;
     /* A JVM that hangs for reasons of its own is often killed with our request still queued. */
     if (cause->details.abrupt)
@@ -72,10 +78,12 @@ static gboolean is_to_blame(const ExitCause *cause, int status, Meter *meter,
 }
 
 static char *describe(const ExitCause *cause, int status) {
-    if (cause->crash_log)
-        return g_strdup_printf("it crashed, and wrote %s", cause->crash_log);
+    if (cause->files.crash_log)
+        return g_strdup_printf("it crashed, and wrote %s", cause->files.crash_log);
     if (cause->details.oom_killed)
         return g_strdup("the kernel killed it for lack of memory");
+    if (cause->details.out_of_memory)
+        return g_strdup_printf("it ran out of memory, and wrote %s", cause->files.heap_dump);
     if (was_signalled(status))
         return g_strdup_printf("it was ended by signal %d (%s)", WTERMSIG(status),
                                g_strsignal(WTERMSIG(status)));
@@ -89,7 +97,11 @@ void exit_cause_examine(ExitCause *cause, Meter *meter, const Unanswered *reques
     details->time_ms = unix_ms(meter->clock);
     gboolean saw_oom_kill = cgroup_saw_oom_kill(meter->cgroup);
     int status = read_wait_status(meter);
-    details->crash_log = cause->crash_log = candidate_crash_log(meter->candidate);
+    cause->files = candidate_exit_files(meter->candidate);
+    details->crash_log = cause->files.crash_log;
+    details->heap_dump = cause->files.heap_dump;
+    details->out_of_memory =
+        details->heap_dump && cause->files.heap_dump_age_s <= DYING_AFTER_HEAP_DUMP_S;
     details->abrupt =
         details->crash_log || was_signalled(status) || left_counters_behind(meter->candidate);
     details->signal = was_signalled(status) ? WTERMSIG(status) : 0;
@@ -100,6 +112,7 @@ void exit_cause_examine(ExitCause *cause, Meter *meter, const Unanswered *reques
 }
 
 void exit_cause_clear(ExitCause *cause) {
-    g_free(cause->crash_log);
+    g_free(cause->files.crash_log);
+    g_free(cause->files.heap_dump);
     g_free(cause->text);
 }

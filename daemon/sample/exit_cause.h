@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     JvmExit details;
-    char *crash_log;
+    ExitFiles files;
     char *text; /* a clause: "it was killed by SIGKILL" */
 } ExitCause;
 

@@ -1,5 +1,6 @@
 /* jvm_died */
 #include "diagnose/findings/detectors.h"
+#include "util/text.h"
 #include "util/units.h"
 
 #include <signal.h>
@@ -20,6 +21,10 @@ static const char *say_death(Report *report, const Diagnosis *diagnosis, const J
         report_fact(report, "crash_log", json_string(path));
         return "crash";
     }
+    if (ending->out_of_memory) {
+        say(report, "The JVM ended after an OutOfMemoryError");
+        return "out_of_memory";
+    }
     if (ending->signal) {
         say(report, "The JVM was ended by signal %d (%s)", ending->signal,
             g_strsignal(ending->signal));
@@ -38,12 +43,19 @@ static const char *say_death(Report *report, const Diagnosis *diagnosis, const J
     return "exit_in_gc_pressure";
 }
 
+static void say_heap_dump(Report *report, const JvmExit *ending) {
+    say(report, " %s heap dump: ", ending->out_of_memory ? "It left a" : "Earlier, it wrote a");
+    text_append_printable(report->text, ending->heap_dump);
+    say(report, ". To see what held the memory, run jstrata heap analyze on that file.");
+    report_fact(report, "heap_dump", json_string(ending->heap_dump));
+}
+
 void detect_jvm_died(Diagnosis *diagnosis, const JvmExit *ending) {
     Episodes *episodes = diagnosis->episodes;
     const Episode *pressure = episodes_find(episodes, KIND_GC_PRESSURE);
     gboolean out_of_heap = pressure && pressure->report->severity == SEVERITY_CRITICAL;
     if (!ending->abrupt && !ending->oom_killed && !ending->crash_log && !ending->during_dump &&
-        !out_of_heap)
+        !ending->out_of_memory && !out_of_heap)
         return;
     Report *report = report_new(diagnosis->tracker, SEVERITY_CRITICAL);
     report_fact(report, "cause", json_string(say_death(report, diagnosis, ending)));
@@ -52,6 +64,8 @@ void detect_jvm_died(Diagnosis *diagnosis, const JvmExit *ending) {
         say(report, " It had stopped answering before.");
     else if (ending->during_dump)
         say(report, " It died during a dump, which may have been the cause.");
+    if (ending->heap_dump)
+        say_heap_dump(report, ending);
     report_fact(report, "during_dump", json_boolean(ending->during_dump));
     point_to_last_stacks(report, diagnosis->tracker);
 

@@ -167,11 +167,16 @@ int broker_watch_exit(Broker *broker, int pid, guint64 start_ticks) {
     return channel;
 }
 
-char *broker_crash_log(int channel) {
-    BrokerCrashLog log;
+static char *path_or_null(const char *path, size_t size) {
+    return *path ? g_utf8_make_valid(path, (gssize)strnlen(path, size)) : NULL;
+}
+
+ExitFiles broker_exit_files(int channel) {
+    BrokerExitFiles files;
     if (channel < 0 ||
-        !receive_by(channel, clock_monotonic_ms() + SURVEY_TIMEOUT_MS, &log, sizeof log, NULL))
-        return NULL;
-    log.path[sizeof log.path - 1] = '\0';
-    return *log.path ? g_utf8_make_valid(log.path, -1) : NULL;
+        !receive_by(channel, clock_monotonic_ms() + SURVEY_TIMEOUT_MS, &files, sizeof files, NULL))
+        return (ExitFiles){0};
+    return (ExitFiles){path_or_null(files.crash_log, sizeof files.crash_log),
+                       path_or_null(files.heap_dump, sizeof files.heap_dump),
+                       files.heap_dump_age_s};
 }

@@ -34,7 +34,12 @@ BrokerAnswer broker_survey(Broker *broker, int pid, BrokerFacts *facts, int hand
 /* Has a worker wait for a JVM's exit. Gives its channel, to be closed, or -1. */
 int broker_watch_exit(Broker *broker, int pid, guint64 start_ticks);
 
-/* Once that JVM has exited: the path of its hs_err file, or NULL. Free it. */
-char *broker_crash_log(int channel);
+typedef struct {
+    char *crash_log, *heap_dump; /* paths, or NULL */
+    gint64 heap_dump_age_s;
+} ExitFiles;
+
+/* Once that JVM has exited: its hs_err file and its heap dump. Free the paths. */
+ExitFiles broker_exit_files(int channel);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Broker, broker_stop)

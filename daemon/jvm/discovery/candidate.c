@@ -181,8 +181,8 @@ void candidate_watch_exit(Candidate *candidate, Broker *broker) {
             broker_watch_exit(broker, candidate->info->pid, candidate->facts.start_ticks);
 }
 
-char *candidate_crash_log(const Candidate *candidate) {
-    return broker_crash_log(candidate->watcher_fd);
+ExitFiles candidate_exit_files(const Candidate *candidate) {
+    return broker_exit_files(candidate->watcher_fd);
 }
 
 static char *ask(Target *target, RequestKind kind) {

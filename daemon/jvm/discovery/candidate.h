@@ -46,10 +46,10 @@ void candidate_apply_settings(Candidate *candidate, const Settings *settings);
 
 Target *candidate_target(const Candidate *candidate, Broker *broker);
 
-/* Call it before the JVM is sampled. When exit_fd has become readable, candidate_crash_log() then
- * gives, once, the path of the JVM's hs_err file or NULL. Free it. */
+/* Call it before the JVM is sampled. When exit_fd has become readable, candidate_exit_files() then
+ * gives, once, the files that the JVM left. Free their paths. */
 void candidate_watch_exit(Candidate *candidate, Broker *broker);
-char *candidate_crash_log(const Candidate *candidate);
+ExitFiles candidate_exit_files(const Candidate *candidate);
 
 /* Asks a JVM that publishes no counters for its version and collector. Otherwise does nothing. */
 void candidate_complete(Candidate *candidate, Target *target);

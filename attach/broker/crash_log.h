@@ -1,8 +1,0 @@
-/* Finds the report of a JVM that crashed. Once the JVM is gone, only a descriptor leads to the
- * folders of its container. A worker holds those, because they lead to every other file there. */
-#pragma once
-
-#include "attach/broker/process.h"
-
-/* Waits for the process to exit, and looks for its hs_err file. False if `channel` closes first. */
-bool crash_log_await(const Process *process, int channel, BrokerCrashLog *log);

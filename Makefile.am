@@ -8,15 +8,37 @@ ARFLAGS = cr
 LDADD = libjstrata.a $(DEPS_LIBS) -lm
 
 bin_PROGRAMS = jstrata
-pkglibexec_PROGRAMS = jstrata-attach
+pkglibexec_PROGRAMS = jstrata-attach jstrata-reader
 noinst_LIBRARIES = libjstrata.a
-noinst_PROGRAMS = tests/unit/unit
+noinst_PROGRAMS = tests/unit/unit reader-probe
 
 # The broker uses libc alone.
 jstrata_attach_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)
 jstrata_attach_LDADD =
 jstrata_attach_CFLAGS = $(AM_CFLAGS) -fPIE
 jstrata_attach_LDFLAGS = $(AM_LDFLAGS) $(BROKER_LDFLAGS)
+
+jstrata_reader_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) $(READER_CFLAGS)
+jstrata_reader_LDADD = $(READER_LIBS)
+jstrata_reader_SOURCES = \
+	attach/reader/hotspot/classes.c attach/reader/hotspot/code.c \
+	attach/reader/hotspot/exports.c attach/reader/hotspot/layout.c \
+	attach/reader/hotspot/memory.c attach/reader/hotspot/methods.c \
+	attach/reader/hotspot/objects.c attach/reader/hotspot/scopes.c attach/reader/hotspot/vm.c \
+	attach/reader/hotspot/walk.c attach/reader/hotspot/x86_64.c attach/reader/hotspot/zgc.c \
+	attach/reader/kernel/confine.c attach/reader/kernel/perf.c attach/reader/kernel/tasks.c \
+	attach/reader/kernel/worker.c attach/reader/main.c attach/reader/native/elf_file.c \
+	attach/reader/native/libraries.c attach/reader/native/unwind.c attach/reader/reply.c \
+	attach/reader/session.c attach/reader/threads/class_init.c \
+	attach/reader/threads/containers.c attach/reader/threads/facts.c \
+	attach/reader/threads/mount.c attach/reader/threads/native_frames.c \
+	attach/reader/threads/owners.c attach/reader/threads/platform.c \
+	attach/reader/threads/running.c attach/reader/threads/sample.c \
+	attach/reader/threads/thread.c attach/reader/threads/thread_list.c \
+	attach/reader/threads/virtual.c attach/reader/threads/waiting.c
+
+# It lies beside the broker, as jstrata does.
+reader_probe_SOURCES = tests/reader/probe.c
 
 tests_bench_replay_SOURCES = tests/bench/replay.c
 tests_bench_diagnose_SOURCES = tests/bench/diagnose.c
@@ -25,8 +47,9 @@ EXTRA_PROGRAMS = tests/bench/replay tests/bench/diagnose
 jstrata_attach_SOURCES = \
 	attach/broker/capture.c attach/broker/exit_files.c attach/broker/files.c \
 	attach/broker/headroom.c attach/broker/jvm.c attach/broker/listener.c attach/broker/main.c \
-	attach/broker/options.c attach/broker/process.c attach/broker/requests.c \
-	attach/broker/scratch.c attach/broker/survey.c attach/broker/worker.c
+	attach/broker/options.c attach/broker/process.c attach/broker/reading.c \
+	attach/broker/requests.c attach/broker/scratch.c attach/broker/survey.c \
+	attach/broker/worker.c
 
 libjstrata_a_SOURCES = \
 	daemon/util/clock.c daemon/util/error.c daemon/util/gzip.c daemon/util/id_map.c \
@@ -171,7 +194,7 @@ libjstrata_a_SOURCES += \
 	daemon/jvm/discovery/discovery.c daemon/jvm/discovery/launch.c \
 	daemon/jvm/discovery/naming.c daemon/jvm/metrics/cgroup.c daemon/jvm/metrics/counters.c \
 	daemon/jvm/metrics/meter.c daemon/jvm/metrics/safepoints.c daemon/jvm/metrics/tasks.c \
-	daemon/jvm/sampled_jvm.c
+	daemon/jvm/reader/reader.c daemon/jvm/reader/records.c daemon/jvm/sampled_jvm.c
 
 libjstrata_a_SOURCES += \
 	daemon/operations/in_progress.c daemon/operations/operation.c daemon/operations/plan.c \
@@ -238,8 +261,8 @@ dist_man_MANS = \
 	man/jstrata-containers.7 man/jstrata-cost.7 man/jstrata-findings.7 man/jstrata-fleet.7 \
 	man/jstrata-heap.7 \
 	man/jstrata-import.7 man/jstrata-rules.5 man/jstrata-safety.7 man/jstrata-sampling.7 \
-	man/jstrata-service.7 man/jstrata-sql.7 man/jstrata-troubleshooting.7 man/jstrata-ui.7 \
-	man/jstrata-walkthrough.7 man/jstrata.1 man/jstrata.conf.5
+	man/jstrata-service.7 man/jstrata-sql.7 \
+	man/jstrata-troubleshooting.7 man/jstrata-ui.7 man/jstrata-walkthrough.7 man/jstrata.1 man/jstrata.conf.5
 
 headers = $(shell find $(addprefix $(srcdir)/,attach daemon tests/unit) -name '*.h')
 

@@ -12,6 +12,7 @@ AC_SYS_LARGEFILE
 
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 libmicrohttpd >= 0.9.75
                            jansson >= 2.14 zlib libxxhash >= 0.8 libsystemd libcurl libarchive])
+PKG_CHECK_MODULES([READER], [glib-2.0 libdw libelf])
 
 dnl The release tarball carries what these two make, so only a checkout needs them.
 AC_CHECK_PROG([NPM], [npm], [npm], [false])

@@ -10,6 +10,7 @@
 #include "attach/broker/capabilities.h"
 #include "attach/broker/files.h"
 #include "attach/broker/message.h"
+#include "attach/broker/reading.h"
 #include "attach/broker/worker.h"
 
 enum { EXIT_USAGE = 2 };
@@ -57,7 +58,7 @@ static void ignore_stop_signals(void) {
 
 static bool is_valid(const BrokerHello *hello) {
     return hello->pid > 0 &&
-           (hello->kind == HELLO_SURVEY || (hello->kind <= HELLO_WATCH_EXIT && hello->start_ticks));
+           (hello->kind == HELLO_SURVEY || (hello->kind <= HELLO_READ && hello->start_ticks));
 }
 
 static void start_worker(int channel, const BrokerHello *hello, unsigned permits) {
@@ -71,7 +72,10 @@ static void start_worker(int channel, const BrokerHello *hello, unsigned permits
             _exit(EXIT_FAILURE);
         const char *name = hello->kind == HELLO_WATCH_EXIT ? "jstrata-watcher" : "jstrata-worker";
         prctl(PR_SET_NAME, name, 0, 0, 0);
-        worker_run(STDIN_FILENO, hello, permits);
+        if (hello->kind == HELLO_READ)
+            reading_run(STDIN_FILENO, hello, permits);
+        else
+            worker_run(STDIN_FILENO, hello, permits);
         _exit(EXIT_SUCCESS);
     }
 }
@@ -85,6 +89,8 @@ int main(int argc, char **argv) {
         err(EXIT_FAILURE, "cannot give up capabilities");
     ignore_stop_signals();
     umask(077);
+    if (permits & PERMIT_MEMORY)
+        reading_find_program();
 
     BrokerAnswer ready = {0};
     message_send(STDIN_FILENO, &ready, sizeof ready, -1);

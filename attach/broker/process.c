@@ -136,13 +136,14 @@ static Obstacle read_status(Process *process, const char *status) {
     return OBSTACLE_NONE;
 }
 
-/* These two belong to root, not to the process's user, once it has changed its own uid. */
-static void open_private_files(Process *process) {
+/* These belong to root, not to the process's user, once it has changed its own uid. */
+static void open_private_files(Process *process, bool with_memory) {
     struct stat file;
     if (fstatat(process->proc, "environ", &file, 0) == 0)
         setfsuid(file.st_uid);
     process->environment = openat(process->proc, "environ", O_RDONLY);
     process->handles[HANDLE_DESCRIPTORS] = openat(process->proc, "fd", O_RDONLY | O_DIRECTORY);
+    process->memory = with_memory ? openat(process->proc, "mem", O_RDONLY) : -1;
     setfsuid(geteuid());
 }
 
@@ -203,7 +204,7 @@ static Obstacle open_with_ptrace(Process *process) {
     return OBSTACLE_NONE;
 }
 
-Obstacle process_open(Process *process, pid_t pid, uint64_t start_ticks) {
+static Obstacle open_process(Process *process, pid_t pid, uint64_t start_ticks, bool with_memory) {
     process->pid = pid;
     process->root = process->working_folder = process->executable = process->environment =
         process->tmp = -1;
@@ -222,7 +223,17 @@ Obstacle process_open(Process *process, pid_t pid, uint64_t start_ticks) {
     program[strcspn(program, "\n")] = '\0';
     read_text(process->proc, "cgroup", process->facts.cgroups, sizeof process->facts.cgroups);
 
-    open_private_files(process);
-    obstacle = become_user(process, status) ? open_with_ptrace(process) : OBSTACLE_NOT_PERMITTED;
+    open_private_files(process, with_memory);
+    return become_user(process, status) ? open_with_ptrace(process) : OBSTACLE_NOT_PERMITTED;
+}
+
+Obstacle process_open(Process *process, pid_t pid, uint64_t start_ticks) {
+    Obstacle obstacle = open_process(process, pid, start_ticks, false);
     return capabilities_keep(0) ? obstacle : OBSTACLE_SYSTEM;
+}
+
+Obstacle process_open_memory(Process *process, pid_t pid, uint64_t start_ticks) {
+    return open_process(process, pid, start_ticks, true)
+               ?: process->memory < 0 ? OBSTACLE_NOT_PERMITTED
+                                      : OBSTACLE_NONE;
 }

@@ -16,6 +16,7 @@ typedef struct {
     /* Opened with privileges, and used without them. */
     int proc, root, working_folder, executable, environment;
     int tmp;
+    int memory; /* only after process_open_memory() */
     char working_path[PATH_MAX];
 
     bool catches_sigquit;
@@ -35,6 +36,9 @@ typedef struct {
 
 /* Pins the process, becomes its user, opens what needs CAP_SYS_PTRACE, and drops that too. */
 Obstacle process_open(Process *process, pid_t pid, uint64_t start_ticks);
+
+/* The same, but it opens the memory too, and keeps CAP_SYS_PTRACE. */
+Obstacle process_open_memory(Process *process, pid_t pid, uint64_t start_ticks);
 
 /* Sets `dispatcher` and `listener` anew. */
 void process_find_threads(Process *process);

@@ -5,7 +5,8 @@
  * the channel, and makes the broker fork a worker for that one process. The worker becomes the
  * process's user, surveys it and sends a BrokerAnswer. After HELLO_SURVEY it then exits. After
  * HELLO_CONNECT it answers each BrokerRequest, until the channel closes. After HELLO_WATCH_EXIT it
- * waits for the JVM to exit, and sends a BrokerExitFiles. */
+ * waits for the JVM to exit, and sends a BrokerExitFiles.
+ * After HELLO_READ the channel passes to jstrata-reader; see attach/reader/protocol.h. */
 #pragma once
 
 #include <limits.h>
@@ -80,18 +81,19 @@ typedef enum {
     PERMIT_HISTOGRAM = 1 << 2,
     PERMIT_HEAP_DUMP = 1 << 3,
     PERMIT_CAPTURE = 1 << 4,
+    PERMIT_MEMORY = 1 << 5,
 } Permit;
 
 /* The broker's arguments, in the order of Permit's bits. */
 #define PERMIT_ARGUMENTS                                                                           \
     {                                                                                              \
         "--allow-lock-owners", "--allow-virtual-threads", "--allow-histogram",                     \
-            "--allow-heap-dump", "--allow-capture"                                                 \
+            "--allow-heap-dump", "--allow-capture", "--allow-memory"                               \
     }
 
-enum { PERMIT_COUNT = 5, CAPTURE_MAX_SECONDS = 600, METHOD_FILTER_BYTES = 1024 };
+enum { PERMIT_COUNT = 6, CAPTURE_MAX_SECONDS = 600, METHOD_FILTER_BYTES = 1024 };
 
-typedef enum { HELLO_SURVEY, HELLO_CONNECT, HELLO_WATCH_EXIT } HelloKind;
+typedef enum { HELLO_SURVEY, HELLO_CONNECT, HELLO_WATCH_EXIT, HELLO_READ } HelloKind;
 
 typedef struct {
     uint64_t start_ticks; /* field 22 of /proc/PID/stat; HELLO_SURVEY may leave it 0 */

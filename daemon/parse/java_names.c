@@ -119,3 +119,8 @@ void java_name_normalise(GString *name) {
     }
     g_string_truncate(name, kept);
 }
+
+gboolean java_class_is_lock(const char *name) {
+    return (strstr(name, "Lock$") && g_str_has_suffix(name, "Sync")) ||
+           g_str_has_suffix(name, ".StampedLock");
+}

@@ -18,3 +18,7 @@ void java_thread_name_assign(GString *out, const char *bytes, gsize length);
  * "Zoo$$Lambda$16/0x00007f82c4003988.run" becomes "Zoo$$Lambda.run". Packages are joined by dots.
  */
 void java_name_normalise(GString *name);
+
+/* Whether a thread that is parked on an object of this class waits for a lock, and not for a
+ * condition. A lock of another class shows itself by having an owner. */
+gboolean java_class_is_lock(const char *name);

@@ -96,12 +96,6 @@ static ThreadState choose_state(const ThreadHeader *header, const ThreadBody *bo
     return waits_in_vm || (wait && wait->phrase == PHRASE_CLASS_INIT) ? STATE_CLASS_INIT : state;
 }
 
-/* Others that turn out to have an owner are added when owners are found. */
-static gboolean is_lock_class(const char *name) {
-    return (strstr(name, "Lock$") && g_str_has_suffix(name, "Sync")) ||
-           g_str_has_suffix(name, ".StampedLock");
-}
-
 static LockRole role_of_wait(const LockLine *line, const Thread *thread, gint64 owner_id) {
     if (line->phrase == PHRASE_CLASS_INIT)
         return LOCK_CLASS_INIT;
@@ -110,7 +104,7 @@ static LockRole role_of_wait(const LockLine *line, const Thread *thread, gint64 
     /* ThreadMXBean says that a carrier waits on its virtual thread, which "owns" itself. */
     if (is_in_wait(thread->stack) || g_str_equal(line->class_name, "java.lang.VirtualThread"))
         return LOCK_CONDITION;
-    return owner_id || is_lock_class(line->class_name) ? LOCK_PARKED : LOCK_CONDITION;
+    return owner_id || java_class_is_lock(line->class_name) ? LOCK_PARKED : LOCK_CONDITION;
 }
 
 static void add_wait(Dump *dump, const Thread *thread, const LockLine *line, gint64 owner_id) {

@@ -1,0 +1,239 @@
+#include "attach/reader/threads/running.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "attach/reader/kernel/perf.h"
+#include "attach/reader/threads/facts.h"
+#include "attach/reader/threads/mount.h"
+#include "attach/reader/threads/waiting.h"
+
+enum {
+    /* Each has a ring of locked memory. It stays open, as the same threads tend to run again. */
+    SLOTS = 32,
+    IDLE_SAMPLES = 100,
+    TRIES = 8,
+    /* How often a thread that gives no sample is looked at: it may have begun to wait. */
+    LOOK_US = 4000,
+};
+
+typedef struct {
+    Thread *thread;
+    PerfEvent *event;
+    bool is_armed;
+    unsigned tries;
+    uint64_t used_in; /* the sample */
+    Mount mount;      /* when it was armed */
+    HeapStamp stamp;
+} Slot;
+
+struct Running {
+    Slot slots[SLOTS];
+    GQueue queue; /* of threads that have no slot yet */
+    uint8_t stack[PERF_RING_BYTES];
+};
+
+Running *running_new(void) {
+    return g_new0(Running, 1);
+}
+
+static void clear_slot(Slot *slot) {
+    g_clear_pointer(&slot->event, perf_close);
+    mount_clear(&slot->mount);
+    *slot = (Slot){0};
+}
+
+void running_free(Running *running) {
+    for (int i = 0; i < SLOTS; i++)
+        clear_slot(&running->slots[i]);
+    g_free(running);
+}
+
+void running_forget(Running *running, const Thread *thread) {
+    for (int i = 0; i < SLOTS; i++) {
+        if (running->slots[i].thread == thread)
+            clear_slot(&running->slots[i]);
+    }
+}
+
+static void arm(Sample *sample, Slot *slot) {
+    mount_clear(&slot->mount);
+    memory_begin(&sample->vm->memory);
+    if (vm_has(sample->vm, THREAD_MOUNTED) && facts_find_object(sample, slot->thread))
+        slot->mount = mount_read(sample, slot->thread);
+    slot->stamp = sample->stamp;
+    slot->is_armed = slot->tries++ < TRIES && perf_arm(slot->event);
+}
+
+/* The thread's own, or else the one that has been idle longest. */
+static Slot *choose_slot(Running *running, const Thread *thread, bool must_be_open) {
+    Slot *best = NULL;
+    for (Slot *slot = running->slots; slot < running->slots + SLOTS; slot++) {
+        if (slot->thread == thread)
+            return slot;
+        if (!slot->is_armed && (slot->event || !must_be_open) &&
+            (!best || slot->used_in < best->used_in))
+            best = slot;
+    }
+    return best;
+}
+
+static int count_armed(const Running *running) {
+    int count = 0;
+    for (int i = 0; i < SLOTS; i++)
+        count += running->slots[i].is_armed;
+    return count;
+}
+
+static Slot *open_slot(Slot *slot, Thread *thread) {
+    if (!slot || slot->thread == thread)
+        return slot;
+    clear_slot(slot);
+    slot->event = perf_open(thread->task.tid);
+    slot->thread = slot->event ? thread : NULL;
+    return slot->event ? slot : NULL;
+}
+
+/* False if it must wait for a slot. */
+static bool start(Running *running, Sample *sample, Thread *thread) {
+    if (!thread->task.tid || sample->end.sampling_error)
+        return true;
+    errno = ENOMEM;
+    Slot *slot = open_slot(choose_slot(running, thread, false), thread);
+    if (!slot && errno == ENOMEM) /* the limit of locked memory may allow fewer rings */
+        slot = open_slot(choose_slot(running, thread, true), thread);
+    if (!slot && errno == ENOMEM && count_armed(running))
+        return false;
+    if (!slot) {
+        sample->end.sampling_error = errno == ESRCH ? 0 : errno;
+        return true;
+    }
+    slot->tries = 0;
+    slot->used_in = sample->number;
+    arm(sample, slot);
+    return true;
+}
+
+void running_add(Running *running, Sample *sample, Thread *thread) {
+    if (!start(running, sample, thread))
+        g_queue_push_tail(&running->queue, thread);
+}
+
+/* A virtual thread may have gone on since the sample. Its older frames are then left out. */
+static bool walk_sample(Sample *sample, const Slot *slot, SampledRegisters registers,
+                        StackCopy *stack, bool *is_mounted) {
+    Walk *walk = sample->walk;
+    walk->stack_chunk = slot->mount.chunk;
+    bool is_walked = walk_interrupted(sample->vm, stack, registers, walk);
+    *is_mounted = mount_is_unchanged(sample, slot->thread, &slot->mount, stack->reached);
+    if (!walk->has_read_heap || (is_walked && *is_mounted))
+        return is_walked;
+    walk->stack_chunk = 0;
+    return walk_interrupted(sample->vm, stack, registers, walk);
+}
+
+static bool use_sample(Sample *sample, const Slot *slot, SampledRegisters registers,
+                       StackCopy *stack) {
+    Vm *vm = sample->vm;
+    Thread *thread = slot->thread;
+    bool is_mounted;
+    sample_heap_held_still(sample);
+    if (!range_has(thread->stack_range, registers.sp) ||
+        !walk_sample(sample, slot, registers, stack, &is_mounted))
+        return false;
+    sample->end.walked++;
+    memory_begin(&vm->memory);
+    if (!facts_find_object(sample, thread))
+        return false;
+    facts_read_identity(sample, thread);
+    bool is_carrier = sample->walk->is_carrier && is_mounted;
+    thread->carried_id =
+        is_carrier ? (int64_t)facts_thread_field(vm, slot->mount.thread, "tid") : 0;
+    if (!vm_is_ok(vm))
+        return false;
+    thread->is_running = true;
+    thread->is_blocked_in_vm = false;
+    thread->native_top = 0;
+    thread->state = JAVA_RUNNABLE;
+    thread->wait = (Wait){0};
+    thread_keep_walk(thread, sample->reply, sample->walk);
+    facts_read_held_locks(sample, thread);
+    /* The copy has the addresses that objects had then. */
+    if (!vm_is_ok(vm) || slot->stamp != sample->stamp)
+        thread->held_count = 0;
+    thread->stamp = sample->stamp;
+    if (sample_heap_held_still(sample))
+        return true;
+    g_clear_pointer(&thread->name, g_free);
+    return false;
+}
+
+/* True if it has left Java code, and has been read there. */
+static bool has_stopped(Sample *sample, Thread *thread) {
+    waiting_read(sample, thread);
+    if (thread->outcome == OUTCOME_UNREAD)
+        thread->outcome = OUTCOME_RUNNING;
+    return thread->outcome != OUTCOME_RUNNING;
+}
+
+static void serve_slot(Running *running, Sample *sample, Slot *slot, bool is_time_to_look) {
+    SampledRegisters registers;
+    StackCopy stack;
+    if (perf_take(slot->event, running->stack, &registers, &stack)) {
+        slot->is_armed = false;
+        if (use_sample(sample, slot, registers, &stack))
+            slot->thread->outcome = OUTCOME_READ;
+        else if (!has_stopped(sample, slot->thread))
+            arm(sample, slot);
+    } else if (is_time_to_look && has_stopped(sample, slot->thread)) {
+        perf_disarm(slot->event);
+        slot->is_armed = false;
+    }
+}
+
+/* An event whose thread has ended stays ready, so that is paid for with a sleep. */
+static void wait_for_samples(const Running *running, int64_t until_us) {
+    struct pollfd fds[SLOTS];
+    for (int i = 0; i < SLOTS; i++) {
+        const Slot *slot = &running->slots[i];
+        fds[i] = (struct pollfd){slot->is_armed ? perf_fd(slot->event) : -1, POLLIN, 0};
+    }
+    int64_t left_us = CLAMP(until_us - g_get_monotonic_time(), 0, LOOK_US);
+    ppoll(fds, SLOTS, &(struct timespec){.tv_nsec = left_us * 1000}, NULL);
+    for (int i = 0; i < SLOTS; i++) {
+        if (fds[i].revents == POLLHUP)
+            g_usleep(LOOK_US / SLOTS);
+    }
+}
+
+static void end_sample(Running *running, Sample *sample) {
+    g_queue_clear(&running->queue);
+    for (Slot *slot = running->slots; slot < running->slots + SLOTS; slot++) {
+        if (slot->is_armed)
+            perf_disarm(slot->event);
+        slot->is_armed = false;
+        if (slot->event && sample->number - slot->used_in > IDLE_SAMPLES)
+            clear_slot(slot);
+    }
+}
+
+void running_collect(Running *running, Sample *sample) {
+    int64_t deadline_us = g_get_monotonic_time() + sample->request.patience_ms * INT64_C(1000);
+    for (int64_t look_us = g_get_monotonic_time() + LOOK_US; count_armed(running);) {
+        wait_for_samples(running, MIN(look_us, deadline_us));
+        int64_t now_us = g_get_monotonic_time();
+        bool is_time_to_look = now_us >= MIN(look_us, deadline_us);
+        for (Slot *slot = running->slots; slot < running->slots + SLOTS; slot++) {
+            if (slot->is_armed)
+                serve_slot(running, sample, slot, is_time_to_look);
+        }
+        if (now_us >= deadline_us)
+            break;
+        look_us = is_time_to_look ? now_us + LOOK_US : look_us;
+        for (Thread *next; (next = g_queue_peek_head(&running->queue)) &&
+                           count_armed(running) < SLOTS &&
+                           (has_stopped(sample, next) || start(running, sample, next));)
+            g_queue_pop_head(&running->queue);
+    }
+    end_sample(running, sample);
+}

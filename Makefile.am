@@ -194,19 +194,23 @@ libjstrata_a_SOURCES += \
 	daemon/jvm/discovery/discovery.c daemon/jvm/discovery/launch.c \
 	daemon/jvm/discovery/naming.c daemon/jvm/metrics/cgroup.c daemon/jvm/metrics/counters.c \
 	daemon/jvm/metrics/meter.c daemon/jvm/metrics/safepoints.c daemon/jvm/metrics/tasks.c \
-	daemon/jvm/reader/reader.c daemon/jvm/reader/records.c daemon/jvm/sampled_jvm.c
+	daemon/jvm/reader/reader.c daemon/jvm/reader/records.c daemon/jvm/reader/trial.c \
+	daemon/jvm/sampled_jvm.c
 
 libjstrata_a_SOURCES += \
 	daemon/operations/in_progress.c daemon/operations/operation.c daemon/operations/plan.c \
 	daemon/operations/scheduled.c daemon/operations/stored.c daemon/operations/transfer.c
 
 libjstrata_a_SOURCES += \
-	daemon/sample/daemon.c daemon/sample/downtime.c daemon/sample/event_log.c \
-	daemon/sample/exit_cause.c daemon/sample/live_history.c daemon/sample/loop.c \
-	daemon/sample/reporter.c daemon/sample/restrictions.c daemon/sample/sampler.c \
-	daemon/sample/schedule.c daemon/sample/session.c daemon/sample/shared_settings.c \
-	daemon/sample/sources/attach.c daemon/sample/sources/thread_dumps.c \
-	daemon/sample/sources/virtual_threads.c daemon/sample/status.c daemon/sample/ticks.c
+	daemon/sample/choice.c daemon/sample/daemon.c daemon/sample/downtime.c \
+	daemon/sample/event_log.c daemon/sample/exit_cause.c daemon/sample/live_history.c \
+	daemon/sample/loop.c daemon/sample/reporter.c daemon/sample/restrictions.c \
+	daemon/sample/sampler.c daemon/sample/schedule.c daemon/sample/series.c \
+	daemon/sample/session.c daemon/sample/shared_settings.c daemon/sample/sources/attach.c \
+	daemon/sample/sources/checked_dumps.c daemon/sample/sources/compare.c \
+	daemon/sample/sources/memory.c daemon/sample/sources/memory_threads.c \
+	daemon/sample/sources/thread_dumps.c daemon/sample/sources/virtual_threads.c \
+	daemon/sample/status.c daemon/sample/ticks.c daemon/sample/virtual_series.c
 
 libjstrata_a_SOURCES += \
 	daemon/control/control.c daemon/control/dispatch.c daemon/control/heap_summary.c \
@@ -249,19 +253,19 @@ tests_unit_unit_SOURCES = \
 	tests/unit/diagnose/scenario.c tests/unit/diagnose/stalls_test.c \
 	tests/unit/diagnose/virtual_threads_test.c tests/unit/diagnose/whole_jvm_test.c \
 	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
-	tests/unit/folding_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
-	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/rules_test.c \
-	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
-	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
-	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
-	tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/folding_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
+	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
+	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
+	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
+	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
+	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \
 	man/jstrata-containers.7 man/jstrata-cost.7 man/jstrata-findings.7 man/jstrata-fleet.7 \
 	man/jstrata-heap.7 \
 	man/jstrata-import.7 man/jstrata-rules.5 man/jstrata-safety.7 man/jstrata-sampling.7 \
-	man/jstrata-service.7 man/jstrata-sql.7 \
+	man/jstrata-service.7 man/jstrata-sources.7 man/jstrata-sql.7 \
 	man/jstrata-troubleshooting.7 man/jstrata-ui.7 man/jstrata-walkthrough.7 man/jstrata.1 man/jstrata.conf.5
 
 headers = $(shell find $(addprefix $(srcdir)/,attach daemon tests/unit) -name '*.h')

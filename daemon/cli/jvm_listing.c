@@ -23,7 +23,7 @@ gboolean jvm_listing_begin(JvmListing *listing, GError **error) {
         !(listing->settings = settings_load(listing->config_flag, error)))
         return FALSE;
     listing->pauses = read_pauses(listing->db_flag);
-    listing->broker = broker_start(0, (RunAs){0}, error);
+    listing->broker = broker_start(listing->permits, (RunAs){0}, error);
     return listing->broker != NULL;
 }
 

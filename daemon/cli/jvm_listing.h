@@ -11,6 +11,7 @@ typedef struct {
     Settings *settings;
     GPtrArray *pauses; /* NULL without a store to read them from */
     Broker *broker;
+    guint permits; /* for the broker */
 } JvmListing;
 
 #define JVM_LISTING_OPTIONS(listing)                                                               \

@@ -36,6 +36,7 @@ const Key KEYS[] = {
 
     {"defaults", "sample", VALUE_SWITCH, SERVICE(sample), "true", NULL},
     {"defaults", "embedded", VALUE_SWITCH, SERVICE(embedded), "false", NULL},
+    {"defaults", "source", VALUE_SOURCE, SERVICE(source), "auto", NULL},
     {"defaults", "interval", VALUE_DURATION, SERVICE(interval_ms), "1s", "10ms"},
     {"defaults", "pause-budget", VALUE_SHARE, SERVICE(pause_budget), "1%", NULL},
     {"defaults", "max-pause", VALUE_DURATION, SERVICE(max_pause_ms), "250ms", "1ms"},
@@ -114,6 +115,14 @@ static gboolean set_allowed(const char *value, guint *field, GError **error) {
     return TRUE;
 }
 
+static gboolean set_source(const char *value, SourceChoice *field, GError **error) {
+    static const char *const WORDS[] = {"auto", "dump", "memory"};
+    for (*field = 0; *field < G_N_ELEMENTS(WORDS); ++*field)
+        if (g_str_equal(value, WORDS[*field]))
+            return TRUE;
+    return fail(error, ERROR_USAGE, "\"%s\" is not auto, dump or memory", value);
+}
+
 static gboolean set_regex(const char *value, GRegex **field, GError **error) {
     g_autoptr(GError) cause = NULL;
     /* As a regex it would match nothing, and so exclude nothing. */
@@ -167,6 +176,8 @@ gboolean key_set(const Key *key, gpointer owner, const char *value, const char *
         return set_share(value, field, error);
     case VALUE_SWITCH:
         return set_switch(value, field, error);
+    case VALUE_SOURCE:
+        return set_source(value, field, error);
     case VALUE_ALLOWED:
         return set_allowed(value, field, error);
     case VALUE_REGEX:

@@ -21,6 +21,7 @@ typedef enum {
     VALUE_SHARE,
     VALUE_ALLOWED,
     VALUE_ADDRESS,
+    VALUE_SOURCE,
 } ValueType;
 
 typedef struct {

@@ -4,12 +4,16 @@
 
 #include <glib.h>
 
+/* The key `source`. */
+typedef enum { SOURCE_CHOICE_AUTO, SOURCE_CHOICE_DUMP, SOURCE_CHOICE_MEMORY } SourceChoice;
+
 /* A [service NAME] section, on top of [defaults]. */
 typedef struct {
     char *name;    /* NULL in the defaults */
     GRegex *match; /* a JVM whose command line matches gets this name */
     gboolean sample;
     gboolean embedded; /* attach although the executable is not a Java launcher */
+    SourceChoice source;
     gint64 interval_ms;
     double pause_budget; /* a share: 0.01 */
     gint64 max_pause_ms;

@@ -44,9 +44,31 @@ void dump_add_lock(Dump *dump, Lock lock) {
     dump_thread(dump, dump->threads->len - 1)->lock_count++;
 }
 
+Thread *dump_copy_thread(Dump *dump, const Dump *from, const Thread *thread) {
+    Thread *copy = dump_add_thread(dump, thread->name, -1);
+    Thread added = *copy;
+    *copy = *thread;
+    copy->name = added.name;
+    copy->stack = thread->stack ? stack_ref(thread->stack) : NULL;
+    if (thread->native_frames)
+        copy->native_frames = g_string_chunk_insert_const(dump->text, thread->native_frames);
+    copy->first_lock = added.first_lock;
+    copy->lock_count = 0;
+    for (guint i = 0; i < thread->lock_count; i++)
+        dump_add_lock(dump, *thread_lock(from, thread, i));
+    return copy;
+}
+
 /* CPU time belongs to the kernel's thread: DestroyJavaVM has a new Java id, but main's time. */
 static gpointer cpu_owner(const Thread *thread) {
     return GSIZE_TO_POINTER(thread->os_tid ? thread->os_tid * 2 : thread->id * 2 + 1);
+}
+
+/* The JVM rounds CPU time and the kernel does not, so an idle thread's total can seem to change. */
+static gint64 cpu_between(const Thread *before, const Thread *after, gboolean is_same_source) {
+    enum { ROUNDING_US = 10 };
+    gint64 used_us = after->total_cpu_us - before->total_cpu_us;
+    return used_us < (is_same_source ? 0 : ROUNDING_US) ? 0 : used_us;
 }
 
 void dump_measure_cpu(Dump *dump, const Dump *previous) {
@@ -61,11 +83,11 @@ void dump_measure_cpu(Dump *dump, const Dump *previous) {
         const Thread *before = g_hash_table_lookup(earlier, cpu_owner(thread));
         if (thread->total_cpu_us < 0 || (before && before->total_cpu_us < 0))
             continue;
-        if (before && thread->total_cpu_us >= before->total_cpu_us)
-            thread->cpu_us = thread->total_cpu_us - before->total_cpu_us;
+        if (before && (thread->total_cpu_us >= before->total_cpu_us || thread->id == before->id))
+            thread->cpu_us = cpu_between(before, thread, dump->taken_by == previous->taken_by);
         /* A new thread cannot have used more than the interval; an old native one that has only
          * now attached can, and its share of the interval is unknown. */
-        else if (thread->total_cpu_us <= dump->weight_ms * 1000)
+        else if (!previous->unread_threads && thread->total_cpu_us <= dump->weight_ms * 1000)
             thread->cpu_us = thread->total_cpu_us;
     }
 }

@@ -91,6 +91,9 @@ Thread *dump_add_thread(Dump *dump, const char *name, gssize name_length);
 /* Appends a copy of `lock`, and of its class name, to the thread added last. */
 void dump_add_lock(Dump *dump, Lock lock);
 
+/* Appends a copy of another dump's thread, with its locks. */
+Thread *dump_copy_thread(Dump *dump, const Dump *from, const Thread *thread);
+
 /* Fills each thread's cpu_us from the totals. `previous` may be NULL. */
 void dump_measure_cpu(Dump *dump, const Dump *previous);
 

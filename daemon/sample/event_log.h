@@ -15,6 +15,8 @@ typedef enum {
     TOPIC_STRETCH,
     TOPIC_REST,
     TOPIC_VIRTUAL,
+    TOPIC_MEMORY,
+    TOPIC_UNREAD,
     TOPIC_COUNT,
 } Topic;
 

@@ -14,7 +14,8 @@ typedef struct {
     const JvmInfo *jvm;
     LiveHistory *history; /* it has the clock */
     Meter *meter;
-    Source *thread_dumps, *virtual_threads;
+    Source *thread_dumps, *memory, *fallback; /* see choice.h */
+    Source *virtual_memory, *virtual_file;
     SharedStatus *status;
     guint permits; /* that the broker was started with */
 } LoopParts;
@@ -35,12 +36,12 @@ gint64 loop_step(Loop *loop);
  * second meanwhile. */
 void loop_suspend(Loop *loop, SamplingState state, const char *reason);
 
-/* From now on it takes only ticks, because another dump could crash the JVM. */
+/* From now on it takes no dump, because another one could crash the JVM. */
 void loop_mark_unsafe(Loop *loop, const char *reason);
 
 /* Each gives the reason, or NULL. A refused JVM has turned out never to give a dump. */
 const char *loop_why_unsafe(const Loop *loop);
 const char *loop_why_refused(const Loop *loop);
 
-/* How many dumps it has taken. */
-gint64 loop_dumps(const Loop *loop);
+/* How often the JVM has been sampled without trouble. */
+gint64 loop_healthy_samples(const Loop *loop);

@@ -12,6 +12,7 @@ static ShortText duration(gint64 span_us) {
 
 void reporter_clear(Reporter *reporter) {
     g_free(reporter->status.reason);
+    g_free(reporter->status.source_reason);
     g_free(reporter->status.virtual_threads_note);
 }
 
@@ -47,17 +48,47 @@ void reporter_gap(Reporter *reporter, Topic topic, gint64 due_us, const char *ca
                        cause);
 }
 
+/* A thread is unread now and then, which the dump's own row tells. */
+void reporter_add_dump(Reporter *reporter, const Dump *dump) {
+    enum { FEW_UNREAD = 2 };
+    EventLog *events = &reporter->history->events;
+    jvm_status_add_dump(&reporter->status, dump);
+    if (dump->unread_threads <= FEW_UNREAD || !event_log_is_due(events, TOPIC_UNREAD))
+        return;
+    g_autofree char *text = g_strdup_printf(
+        "%u of its threads could not be read from memory, and are missing from the sample",
+        dump->unread_threads);
+    event_log_warn(events, dump->time_ms, text);
+}
+
+void reporter_source(Reporter *reporter, SourceInUse source, const char *reason,
+                     const char *caveat) {
+    JvmStatus *status = &reporter->status;
+    status->source = source;
+    g_free(status->source_reason);
+    status->source_reason = reason ? g_strjoin("; ", reason, caveat, NULL) : NULL;
+}
+
+gboolean reporter_is_stretched(const Reporter *reporter) {
+    const Schedule *schedule = reporter->schedule;
+    double limit = reporter->history->events.stretch.text ? STRETCH_ENDS : STRETCH_BEGINS;
+    return (double)schedule_affordable_us(schedule) > limit * (double)schedule->interval_us;
+}
+
+void reporter_on_time(Reporter *reporter) {
+    event_log_end_stretch(&reporter->history->events, live_history_now_ms(reporter->history));
+    reporter_set_state(reporter, SAMPLING_ON_TIME, NULL);
+}
+
 void reporter_interval(Reporter *reporter) {
+    if (!reporter_is_stretched(reporter)) {
+        reporter_on_time(reporter);
+        return;
+    }
     const Schedule *schedule = reporter->schedule;
     EventLog *events = &reporter->history->events;
     gint64 now_ms = live_history_now_ms(reporter->history);
     gint64 affordable_us = schedule_affordable_us(schedule);
-    double limit = events->stretch.text ? STRETCH_ENDS : STRETCH_BEGINS;
-    if ((double)affordable_us <= limit * (double)schedule->interval_us) {
-        event_log_end_stretch(events, now_ms);
-        reporter_set_state(reporter, SAMPLING_ON_TIME, NULL);
-        return;
-    }
     g_autofree char *why = g_strdup_printf(
         "the interval is stretched from %s to about %s, because a dump pauses it for %s and the "
         "pause budget for dumps is %g%%",

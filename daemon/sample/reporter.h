@@ -27,6 +27,19 @@ void reporter_count_missed(Reporter *reporter, gint64 since_us);
 /* A dump that was due at `due_us` has not come. */
 void reporter_gap(Reporter *reporter, Topic topic, gint64 due_us, const char *cause);
 
+/* Counts it, and warns if threads are missing from it. */
+void reporter_add_dump(Reporter *reporter, const Dump *dump);
+
+/* Which sources are in use. `reason` and `caveat` are clauses, and may be NULL. */
+void reporter_source(Reporter *reporter, SourceInUse source, const char *reason,
+                     const char *caveat);
+
+/* Whether the budget allows dumps less often than was asked. */
+gboolean reporter_is_stretched(const Reporter *reporter);
+
+/* Samples come as often as was asked. */
+void reporter_on_time(Reporter *reporter);
+
 /* After a dump: whether the budget allows the interval. */
 void reporter_interval(Reporter *reporter);
 

@@ -3,6 +3,8 @@
 #include "operations/scheduled.h"
 #include "sample/loop.h"
 #include "sample/shared_settings.h"
+#include "sample/sources/checked_dumps.h"
+#include "sample/sources/memory_threads.h"
 #include "sample/sources/thread_dumps.h"
 #include "sample/sources/virtual_threads.h"
 #include "util/units.h"
@@ -15,7 +17,8 @@ struct Session {
 
     Meter *meter;
     AttachClient *attach;
-    Source *thread_dumps, *virtual_threads;
+    MemoryClient *memory;
+    LoopParts parts; /* it owns their sources */
     LiveHistory *history;
     Loop *loop;
     ScheduledOperations *operations; /* NULL while sampling is suspended */
@@ -37,6 +40,12 @@ static void on_connect(gpointer data) {
               format_duration((double)session->service->interval_ms).text);
 }
 
+static void on_memory_notice(const char *text, gpointer data) {
+    Session *session = data;
+    live_history_add_event(session->history, "source", text);
+    g_message("%s: %s", session->history->events.name, text);
+}
+
 Session *session_new(const SessionContext *context, Candidate *candidate, SharedStatus *status,
                      const Settings *settings, Rules *rules) {
     const JvmInfo *jvm = candidate->info;
@@ -47,20 +56,25 @@ Session *session_new(const SessionContext *context, Candidate *candidate, Shared
     candidate_watch_exit(candidate, context->broker);
     session->meter = meter_new(context->clock, candidate);
     session->attach = attach_client_new(context->clock, context->broker, candidate, session->meter);
-    session->thread_dumps = thread_dumps_new(session->attach, on_connect, session);
-    session->virtual_threads = virtual_threads_new(session->attach);
+    session->memory =
+        memory_client_new(context->clock, context->permits & PERMIT_MEMORY ? context->broker : NULL,
+                          candidate, session->meter, on_memory_notice, session);
     session->history =
         live_history_new(context->clock, context->writer, jvm, rules, service, on_alert, session);
-    LoopParts parts = {
+    session->parts = (LoopParts){
         .jvm = jvm,
         .history = session->history,
         .meter = session->meter,
-        .thread_dumps = session->thread_dumps,
-        .virtual_threads = session->virtual_threads,
+        .thread_dumps = checked_dumps_new(thread_dumps_new(session->attach, on_connect, session),
+                                          session->memory),
+        .memory = memory_threads_new(session->memory),
+        .fallback = memory_fallback_new(session->memory),
+        .virtual_memory = memory_virtual_threads_new(session->memory),
+        .virtual_file = virtual_threads_new(session->attach),
         .status = status,
         .permits = context->permits,
     };
-    session->loop = loop_new(&parts, service);
+    session->loop = loop_new(&session->parts, service);
     session_configure(session, settings, rules);
 
     g_autofree char *unsafe = restrictions_why_unsafe(context->restrictions, jvm);
@@ -76,6 +90,9 @@ void session_configure(Session *session, const Settings *settings, Rules *rules)
     session->allowed = settings_allowed(settings, session->context->permits);
     live_history_configure(session->history, jvm, rules, session->service);
     loop_configure(session->loop, session->service);
+    session->memory->service = session->service;
+    if (session->service->source == SOURCE_CHOICE_DUMP)
+        memory_client_stop(session->memory);
 }
 
 gint64 session_step(Session *session) {
@@ -83,15 +100,15 @@ gint64 session_step(Session *session) {
     if (!session->operations)
         session->operations = scheduled_operations_new(context->clock, context->broker,
                                                        context->writer, session->candidate);
-    gint64 dumps = loop_dumps(session->loop);
+    gint64 samples = loop_healthy_samples(session->loop);
     gint64 next_us = loop_step(session->loop);
 
     const char *unsafe = loop_why_unsafe(session->loop);
     if (unsafe && !session->unsafe_is_stored)
         session->unsafe_is_stored =
             restrictions_mark_unsafe(context->restrictions, session->candidate->info, unsafe);
-    /* An operation is only for a JVM that has just answered a dump. */
-    if (!unsafe && loop_dumps(session->loop) > dumps)
+    /* An operation is only for a JVM that has just been sampled without trouble. */
+    if (!unsafe && loop_healthy_samples(session->loop) > samples)
         scheduled_operations_tick(session->operations, session->service, session->allowed);
     return next_us;
 }
@@ -99,6 +116,7 @@ gint64 session_step(Session *session) {
 void session_suspend(Session *session, SamplingState state, const char *reason) {
     g_clear_pointer(&session->operations, scheduled_operations_free);
     session->attach->unanswered = (Unanswered){0};
+    memory_client_stop(session->memory);
     loop_suspend(session->loop, state, reason);
 }
 
@@ -108,6 +126,7 @@ const char *session_why_refused(const Session *session) {
 
 void session_cancel(Session *session) {
     target_cancel(session->attach->target);
+    memory_client_cancel(session->memory);
 }
 
 static Pause *quarantine_for(const Session *session, const ExitCause *cause) {
@@ -141,8 +160,12 @@ Pause *session_close(Session *session, gboolean jvm_has_exited) {
         loop_stop(session->loop);
     loop_free(session->loop);
     live_history_close(session->history, exited_ms);
-    session->thread_dumps->free(session->thread_dumps);
-    session->virtual_threads->free(session->virtual_threads);
+    const LoopParts *parts = &session->parts;
+    Source *sources[] = {parts->thread_dumps, parts->memory, parts->fallback, parts->virtual_memory,
+                         parts->virtual_file};
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
+        sources[i]->free(sources[i]);
+    memory_client_free(session->memory);
     attach_client_free(session->attach);
     meter_free(session->meter);
     g_free(session);

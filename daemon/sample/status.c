@@ -26,7 +26,11 @@ void jvm_status_add_dump(JvmStatus *status, const Dump *dump) {
     enum { SMOOTHING = 8 };
     status->totals.dumps++;
     status->totals.last_dump_ms = dump->time_ms;
-    status->totals.last_pause_us = dump->pause_us;
+    if (dump->taken_by == TAKEN_BY_MEMORY)
+        status->totals.memory_reads++;
+    else
+        status->totals.last_pause_us = dump->pause_us;
+    status->totals.unread_threads = dump->unread_threads;
     status->totals.threads = dump->threads->len;
     if (dump->after_gap)
         return;
@@ -39,12 +43,14 @@ JvmStatus *jvm_status_copy(const JvmStatus *status) {
     copy->info = jvm_info_copy(status->info);
     copy->reason = g_strdup(status->reason);
     copy->virtual_threads_note = g_strdup(status->virtual_threads_note);
+    copy->source_reason = g_strdup(status->source_reason);
     return copy;
 }
 
 void jvm_status_free(JvmStatus *status) {
     jvm_info_free(status->info);
     g_free(status->reason);
+    g_free(status->source_reason);
     g_free(status->virtual_threads_note);
     g_free(status);
 }
@@ -85,5 +91,11 @@ json_t *jvm_status_to_json(const JvmStatus *status) {
     put_integer(json, "max_pause_us", TRUE, totals->max_pause_us);
     put_integer(json, "total_pause_us", TRUE, totals->total_pause_us);
     put_integer(json, "open_findings", TRUE, status->open_findings);
+    static const char *const SOURCES[] = {"dump", "memory", "both"};
+    json_object_update_new(json, json_pack("{ss? ss?}", "source",
+                                           totals->dumps ? SOURCES[status->source] : NULL,
+                                           "source_reason", status->source_reason));
+    put_integer(json, "memory_reads", TRUE, totals->memory_reads);
+    put_integer(json, "unread_threads", totals->dumps > 0, totals->unread_threads);
     return json;
 }

@@ -16,26 +16,31 @@ typedef enum {
     SAMPLING_REFUSED,
 } SamplingState;
 
+typedef enum { IN_USE_DUMP, IN_USE_MEMORY, IN_USE_BOTH } SourceInUse;
+
 /* The upper bounds of the histogram of our pauses. */
 enum { PAUSE_BUCKETS = 11 };
 extern const gint64 PAUSE_BOUNDS_US[PAUSE_BUCKETS];
 
 /* Totals count from when the daemon found the JVM. */
 typedef struct {
-    gint64 dumps;
+    gint64 dumps;        /* by any source */
+    gint64 memory_reads; /* those among them that were read from memory */
     gint64 missed_dumps;
     gint64 total_pause_us;
     gint64 max_pause_us;
     gint64 pauses[PAUSE_BUCKETS + 1]; /* how many fell in each bucket; the last has no bound */
     gint64 last_dump_ms;              /* 0 before the first */
     gint64 last_pause_us;
-    guint threads;
+    guint threads, unread_threads;
 } SamplingTotals;
 
 typedef struct {
     JvmInfo *info;
     SamplingState state;
     char *reason; /* NULL when on time */
+    SourceInUse source;
+    char *source_reason; /* NULL while dumps are all that it needs */
     gint64 interval_ms;
     double actual_interval_ms; /* 0 before the second dump */
     double pause_budget;

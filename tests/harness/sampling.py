@@ -6,6 +6,8 @@ from harness.java import jdk_tool
 from harness.waiting import wait_for
 
 SMALL = ["-Xmx64m", "-XX:TieredStopAtLevel=1"]
+NO_OWN_SAFEPOINTS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
+DUMPS_ONLY = ["--source", "dump"]
 # On a loaded machine any dump can take longer than the default, and a rest lasts a minute.
 NO_REST = "[defaults]\nmax-pause = 1m\n"
 

@@ -471,12 +471,12 @@ def test_a_native_image_is_recognised_by_its_heap_section(spawn, tmp_path):
     "jdk,flags,warnings",
     [
         (17, ["-XX:+UseG1GC"], []),
-        (8, ["-XX:+UseG1GC"], ["safepoint-bias"]),
+        (8, ["-XX:+UseG1GC"], ["safepoint-bias", "inlined-loops"]),
         (21, ["-XX:+UseParallelGC", "-XX:+UseCountedLoopSafepoints"], []),
         (
             25,
             ["-XX:+UseSerialGC", NO_COUNTERS, "-XX:MaxJavaStackTraceDepth=8"],
-            ["safepoint-bias", "no-counters", "shallow-stacks"],
+            ["safepoint-bias", "inlined-loops", "no-counters", "shallow-stacks"],
         ),
     ],
 )

@@ -33,9 +33,9 @@ def start(java, host):
 
 @pytest.fixture
 def installed():
-    """The two programs, where any user can run them."""
+    """The programs, where any user can run them."""
     with public_folder() as folder:
-        for name in "jstrata", "jstrata-attach":
+        for name in "jstrata", "jstrata-attach", "jstrata-reader":
             shutil.copy(BUILD / name, folder)
         yield folder / "jstrata"
 

@@ -4,7 +4,7 @@ import glob
 import os
 import subprocess
 
-from harness.sampling import NO_REST, SMALL, rows_of, status_of, wait_for_dumps
+from harness.sampling import DUMPS_ONLY, NO_REST, SMALL, rows_of, status_of, wait_for_dumps
 from harness.waiting import wait_for
 
 
@@ -17,7 +17,7 @@ def test_a_finding_brings_by_opt_in_one_dump_that_names_the_owner(java, sample, 
         java("HeldLock", flags=[f"-Xms{heap}", f"-Xmx{heap}"]) for heap in ("32m", "256m")
     )
     config = NO_REST + "stall-after = 1s\nlock-owner-max-heap = 100MiB\n"
-    daemon = sample(small, large, interval="200ms", config=config)
+    daemon = sample(small, large, interval="200ms", flags=DUMPS_ONLY, config=config)
     for jvm in (small, large):
         wait_for_dumps(daemon, jvm, 1)
         jvm.send("")
@@ -47,7 +47,9 @@ def test_a_scheduled_histogram_is_paid_from_the_budget(java, sample, store):
 
 def test_virtual_threads_are_sampled_by_opt_in_and_counted_once(java, sample, store):
     jvm = java("ParkedVirtual", 10_000, jdk=21, release=21, flags=["-Xmx256m"])
-    daemon = sample(jvm, budget="100%", config=NO_REST + "virtual-threads = true\n")
+    daemon = sample(
+        jvm, budget="100%", flags=DUMPS_ONLY, config=NO_REST + "virtual-threads = true\n"
+    )
     store.wait_for("SELECT count(*) >= 2 FROM dumps WHERE source = 'virtual'")
     assert not status_of(daemon, jvm)["hidden_virtual_threads"]
     assert daemon.stop() == 0

@@ -14,15 +14,24 @@ from harness.java import jdk_tool
 from harness.namespaces import children
 from harness.needs import need_program
 from harness.paths import JSTRATA
-from harness.sampling import NO_REST, SMALL, counters, rows_of, status_of, wait_for_dumps
+from harness.sampling import (
+    DUMPS_ONLY,
+    NO_OWN_SAFEPOINTS,
+    NO_REST,
+    SMALL,
+    counters,
+    rows_of,
+    status_of,
+    wait_for_dumps,
+)
 from harness.waiting import wait_for
-
-NO_OWN_SAFEPOINTS = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
 
 
 def test_jdk_25_is_never_asked_for_virtual_threads_and_is_told_why(java, sample, store, tmp_path):
     jvm = java("ParkedVirtual", 10, jdk=25, release=21, flags=SMALL)
-    daemon = sample(jvm, interval="20ms", config=NO_REST + "virtual-threads = true\n")
+    daemon = sample(
+        jvm, interval="20ms", config=NO_REST + "virtual-threads = true\nsource = dump\n"
+    )
     wait_for_dumps(daemon, jvm, 10)
     status = store.run("status").stdout
     assert daemon.stop() == 0
@@ -90,7 +99,7 @@ def test_pause_stops_a_capture_before_it_returns(java, sample, store):
 def test_a_loop_that_holds_up_a_safepoint_is_named(java, sample, store):
     jvm = java("HoldsSafepoint", flags=["-Xmx64m", "-XX:+UseSerialGC", "-Xbatch"])
     config = "[defaults]\nmax-pause = 1s\nstall-after = 1s\n"
-    daemon = sample(jvm, interval="200ms", budget="1%", config=config)
+    daemon = sample(jvm, interval="200ms", budget="1%", flags=DUMPS_ONLY, config=config)
     wait_for_dumps(daemon, jvm, 2)
     jvm.send("")
     wait_for(lambda: "rests for" in daemon.stderr, "the late dump", timeout=120)

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from harness.waiting import wait_for
 
 PACKAGES = (
     "systemd,systemd-sysv,dbus,sqlite3,curl,libglib2.0-0,libmicrohttpd12,libjansson4,"
-    "libcurl3-gnutls,libarchive13"
+    "libcurl3-gnutls,libarchive13,libdw1"
 )
 STORE = "/var/lib/jstrata/jstrata.db"
 
@@ -33,7 +34,7 @@ def output(*command):
 
 def debian_tree():
     """A minimal Debian from this machine's mirror, kept for the next run."""
-    tree = Path(tempfile.gettempdir(), "jstrata-debian-12")
+    tree = Path(tempfile.gettempdir(), f"jstrata-debian-12-{zlib.crc32(PACKAGES.encode()):x}")
     if not tree.exists():
         draft = tempfile.mkdtemp(prefix=tree.name)
         ours = ["Release: bookworm", "--format", "$(REPO_URI)"]
@@ -147,9 +148,13 @@ def test_install_run_upgrade_and_remove(machine):
     assert "asked for by root" in machine.sql("SELECT text FROM events WHERE kind = 'heap_dump'")
 
     before = machine.main_pid
+    machine.run("sed -i 's/^#source = auto/source = memory/' /etc/jstrata/jstrata.conf")
     machine.run("systemctl reload jstrata; systemctl restart search")
     machine.wait_for_samples()
     assert machine.main_pid == before
+    read = "SELECT DISTINCT service FROM samples WHERE native_frames LIKE '%libjava.so%' ORDER BY 1"
+    wait_for(lambda: machine.sql(read).split() == ["billing", "search"], "samples from memory")
+    assert not machine.sql("SELECT text FROM events WHERE kind = 'source'")
     assert machine.sql("SELECT count(*), count(ended_ms) FROM jvms") == "3|1"
 
     for victim in ["$(cat /proc/{0}/task/{0}/children)", "{0}"]:

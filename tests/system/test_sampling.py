@@ -12,6 +12,7 @@ from harness.java import all_jdks
 from harness.paths import JSTRATA
 from harness.product import jstrata
 from harness.sampling import (
+    DUMPS_ONLY,
     SMALL,
     counters,
     rows_of,
@@ -77,7 +78,7 @@ def test_weights_are_the_time_between_jittered_dumps(java, sample, store):
 def test_a_large_jvm_is_paused_within_the_budget_by_its_own_counters(java, sample, store):
     jvm = java("DeepThreads", 1000, 100, flags=[*SMALL, "-Xss256k"])
     before, began = counters(jvm), time.monotonic()
-    daemon = sample(jvm, interval="100ms", budget="10%")
+    daemon = sample(jvm, interval="100ms", budget="10%", flags=DUMPS_ONLY)
     wait_for_dumps(daemon, jvm, 4)
     status = status_of(daemon, jvm)
     store.run("pause")
@@ -146,6 +147,7 @@ def test_after_its_last_jvm_run_goes_on_only_to_serve(java, sample, spawn, store
     [
         (["--interval", "5ms"], "--interval"),
         (["--pause-budget", "1"], "--pause-budget"),
+        (["--source", "jfr"], "auto, dump or memory"),
         (["--duration", "soon"], "--duration"),
         (["--match", "("], "--match"),
         (["--pid", "java"], "not a pid"),

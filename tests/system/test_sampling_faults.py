@@ -17,6 +17,7 @@ from harness.java import all_jdks
 from harness.namespaces import children
 from harness.needs import need_program
 from harness.sampling import (
+    DUMPS_ONLY,
     SMALL,
     counters,
     rows_of,
@@ -113,7 +114,7 @@ def test_bad_peers_and_visitors_delay_no_other_jvm(java, sample, store):
 
     assert not gaps(store, good)
     for jvm in bad.values():
-        assert not rows_of(store, jvm, "dumps")
+        assert not rows_of(store, jvm, "dumps", "taken_by = 'dump'")
         assert gaps(store, jvm)[0]["ended_ms"]
         assert len(rows_of(store, jvm, "metrics", "name = 'rss_bytes'")) > 3
     assert bad["trickle"].stdout.count("asked") == 1
@@ -125,7 +126,7 @@ def test_a_stopped_jvm_gets_a_gap_and_no_burst_afterwards(java, sample, store):
     quiet = ["-XX:+UnlockDiagnosticVMOptions", "-XX:GuaranteedSafepointInterval=0"]
     jvm = java("DeepThreads", 100, 50, flags=[*SMALL, *quiet])
     before = counters(jvm)["sun.rt.safepoints"]
-    daemon = sample(jvm, interval="10ms", budget="100%")
+    daemon = sample(jvm, interval="10ms", budget="100%", flags=DUMPS_ONLY)
     wait_for_dumps(daemon, jvm, 3)
     jvm.signal(signal.SIGSTOP)
     assert "stopped" in wait_for_state(daemon, jvm, "failing")["reason"]

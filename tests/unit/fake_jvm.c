@@ -28,6 +28,7 @@ static Stack *stack_in(const char *method) {
 static Dump *make_dump(const FakeSource *fake) {
     Dump *dump = dump_new();
     dump->source = fake->kind;
+    dump->taken_by = fake->taken_by;
     for (int id = 1; id <= (fake->has_convoy ? WORKERS : 1); id++) {
         Thread *thread = dump_add_thread(dump, "worker", -1);
         thread->id = id;
@@ -62,7 +63,7 @@ static void take(Source *source, const SourceRequest *request, SourceResult *res
                              sent_us, request->data);
     }
     *now_us += fake->pause_us;
-    result->was_sent = TRUE;
+    result->was_sent = fake->taken_by == TAKEN_BY_DUMP;
     result->ended_us = *now_us;
     result->elapsed_us = *now_us - sent_us;
     result->pause_us = fake->pause_us;
@@ -80,6 +81,14 @@ static FakeSource fake_source(FakeClock *clock, DumpSource kind) {
                         .clock = clock,
                         .kind = kind,
                         .pause_us = MS};
+}
+
+static FakeSource fake_memory(FakeClock *clock, DumpSource kind) {
+    FakeSource fake = fake_source(clock, kind);
+    fake.taken_by = TAKEN_BY_MEMORY;
+    fake.pause_us = 0;
+    fake.unavailable = "its memory is not read";
+    return fake;
 }
 
 static void keep_log(G_GNUC_UNUSED const char *domain, GLogLevelFlags level, const char *message,
@@ -109,6 +118,8 @@ FakeJvm *fake_jvm_new(const char *config) {
     jvm->clock = fake_clock();
     jvm->dumps = fake_source(&jvm->clock, SOURCE_ATTACH);
     jvm->virtual_threads = fake_source(&jvm->clock, SOURCE_VIRTUAL);
+    jvm->memory = fake_memory(&jvm->clock, SOURCE_ATTACH);
+    jvm->virtual_memory = fake_memory(&jvm->clock, SOURCE_VIRTUAL);
     jvm->settings = load_settings(config);
     jvm->log = g_string_new(NULL);
     g_log_set_default_handler(keep_log, jvm->log);
@@ -135,7 +146,10 @@ FakeJvm *fake_jvm_new(const char *config) {
                        .history = jvm->history,
                        .meter = jvm->meter,
                        .thread_dumps = &jvm->dumps.source,
-                       .virtual_threads = &jvm->virtual_threads.source,
+                       .memory = &jvm->memory.source,
+                       .fallback = &jvm->memory.source,
+                       .virtual_memory = &jvm->virtual_memory.source,
+                       .virtual_file = &jvm->virtual_threads.source,
                        .status = &jvm->status,
                        .permits = PERMIT_VIRTUAL_THREADS};
     jvm->loop = loop_new(&parts, service);

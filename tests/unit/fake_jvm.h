@@ -19,6 +19,7 @@ typedef struct {
     Source source;
     FakeClock *clock;
     DumpSource kind;
+    TakenBy taken_by;
     gint64 pause_us;
     gint64 delay_us;   /* how long the JVM keeps it waiting first */
     Obstacle obstacle; /* makes it fail */
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct {
     FakeClock clock;
     FakeSource dumps, virtual_threads;
+    FakeSource memory, virtual_memory; /* unavailable at first */
     Loop *loop;
     Settings *settings;
     GString *log;

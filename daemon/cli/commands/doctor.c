@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/jvm_listing.h"
 #include "jvm/discovery/advice.h"
+#include "jvm/reader/trial.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -29,29 +30,49 @@ static void add_row(json_t *rows, const JvmInfo *info, const char *level, const 
                                           "reason", reason, "fix", fix));
 }
 
+static const char *describe_sampling(const Candidate *candidate, const ServiceSettings *service,
+                                     const ReaderTrial *trial) {
+    if (service->source == SOURCE_CHOICE_MEMORY && trial->can_read)
+        return "it can be sampled from its memory, as source = memory asks";
+    return candidate->facts.is_listening
+               ? "it can be sampled, and its attach listener is running"
+               : "it can be sampled, after one signal to start its attach listener";
+}
+
+static const char *describe_sources(const ServiceSettings *service, const ReaderTrial *trial) {
+    if (service->source == SOURCE_CHOICE_DUMP)
+        return ". Its memory is not read, because source = dump is set";
+    return service->source == SOURCE_CHOICE_AUTO && trial->can_read
+               ? ". Its memory can be read, for what dumps cannot give"
+               : "";
+}
+
 /* Adds its verdict and then its warnings, and says whether it would be sampled. */
 static gboolean examine(const JvmListing *listing, const Candidate *candidate, json_t *rows) {
     const JvmInfo *info = candidate->info;
+    const ServiceSettings *service = settings_for_service(listing->settings, info->service);
     g_autoptr(json_t) jvm = jvm_listing_describe(listing, candidate);
     gboolean is_sampled = json_is_true(json_object_get(jvm, "sampled"));
+    g_auto(ReaderTrial) trial = {0};
+    if (is_sampled && service->source != SOURCE_CHOICE_DUMP)
+        reader_try(listing->broker, candidate, &trial);
+    g_autofree char *verdict = g_strconcat(describe_sampling(candidate, service, &trial),
+                                           describe_sources(service, &trial), NULL);
     if (is_sampled)
-        add_row(rows, info, "ok", NULL,
-                candidate->facts.is_listening
-                    ? "it can be sampled, and its attach listener is running"
-                    : "it can be sampled, after one signal to start its attach listener",
-                NULL);
+        add_row(rows, info, "ok", NULL, verdict, NULL);
     else
         add_row(rows, info, "problem", text_at(jvm, "cause"), text_at(jvm, "reason"),
                 text_at(jvm, "fix"));
 
     if (OBSTACLES[candidate->obstacle].verdict == VERDICT_NEVER || !candidate_is_settled(candidate))
         return is_sampled;
-    g_autoptr(GPtrArray) warnings =
-        advice_for(candidate, settings_for_service(listing->settings, info->service));
+    g_autoptr(GPtrArray) warnings = advice_for(candidate, service, &trial);
     for (guint i = 0; i < warnings->len; i++) {
         const Advice *advice = warnings->pdata[i];
         add_row(rows, info, "warning", advice->name, advice->warning, advice->fix);
     }
+    if (trial.cause)
+        add_row(rows, info, "warning", trial.cause, trial.reason, trial.fix);
     return is_sampled;
 }
 
@@ -81,7 +102,7 @@ static void print_report(const json_t *rows) {
 }
 
 gboolean command_doctor(int argc, char **argv, GError **error) {
-    g_auto(JvmListing) listing = {0};
+    g_auto(JvmListing) listing = {.permits = PERMIT_MEMORY};
     const GOptionEntry entries[] = {JVM_LISTING_OPTIONS(&listing), {0}};
     const Usage usage = {.operands = "[PID]",
                          .summary = "Explains why a JVM cannot be sampled, and warns of what "

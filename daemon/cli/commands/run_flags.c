@@ -43,6 +43,7 @@ gboolean run_flags_parse(RunFlags *flags, int argc, char **argv, GError **error)
         {"pid", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &pids, "Sample this JVM; may be repeated",
          "PID"},
         OPTION_TEXT("match", &match, "REGEX", "Sample JVMs whose service or command line matches"),
+        OPTION_TEXT("source", &flags->source, "auto|dump|memory", "Where samples come from (auto)"),
         OPTION_TEXT("interval", &flags->interval, "DURATION", "Between dumps (1s; at least 10ms)"),
         OPTION_TEXT("pause-budget", &flags->pause_budget, "PERCENT",
                     "The share of time for which dumps may stop a JVM (1%)"),
@@ -65,6 +66,7 @@ gboolean run_flags_parse(RunFlags *flags, int argc, char **argv, GError **error)
 Settings *run_flags_settings(const RunFlags *flags, GError **error) {
     g_autoptr(Settings) settings = serving_settings(&flags->serving, error);
     if (!settings || !settings_override(settings, "interval", flags->interval, error) ||
+        !settings_override(settings, "source", flags->source, error) ||
         !settings_override(settings, "host-name", flags->host_name, error) ||
         !settings_override(settings, "pause-budget", flags->pause_budget, error))
         return NULL;
@@ -74,6 +76,7 @@ Settings *run_flags_settings(const RunFlags *flags, GError **error) {
 void run_flags_clear(RunFlags *flags) {
     serving_flags_clear(&flags->serving);
     g_free(flags->db);
+    g_free(flags->source);
     g_free(flags->interval);
     g_free(flags->pause_budget);
     g_free(flags->user);

@@ -5,7 +5,7 @@
 
 typedef struct {
     ServingFlags serving;
-    char *db, *interval, *pause_budget, *user, *host_name;
+    char *db, *source, *interval, *pause_budget, *user, *host_name;
     GArray *pids; /* of int */
     GRegex *match;
     gint64 duration_ms; /* 0: until stopped */

@@ -23,6 +23,9 @@ static const Column JVM_COLUMNS[] = {
     {"pause_budget", "BUDGET", CELL_SHARE},
     {"open_findings", "FINDINGS", CELL_PLAIN},
     {"reason", NULL, CELL_PLAIN},
+    {"source", "SOURCE", CELL_PLAIN},
+    {"unread_threads", "UNREAD", CELL_PLAIN},
+    {"source_reason", NULL, CELL_PLAIN},
     {0},
 };
 
@@ -65,6 +68,12 @@ static void print_daemon(const json_t *status) {
     }
 }
 
+static void print_note(const json_t *jvm, const char *key) {
+    if (text(jvm, key))
+        print_text_line("  %s (pid %d): %s", text(jvm, "service"), (int)number(jvm, "pid"),
+                        text(jvm, key));
+}
+
 static void print_jvms(const json_t *jvms) {
     if (!json_array_size(jvms))
         return;
@@ -73,12 +82,11 @@ static void print_jvms(const json_t *jvms) {
     size_t i;
     const json_t *jvm;
     json_array_foreach (jvms, i, jvm) {
-        if (text(jvm, "reason") && g_strcmp0(text(jvm, "state"), "paused") != 0)
-            print_text_line("  %s (pid %d): %s", text(jvm, "service"), (int)number(jvm, "pid"),
-                            text(jvm, "reason"));
-        if (text(jvm, "virtual_threads_note"))
-            print_text_line("  %s (pid %d): %s", text(jvm, "service"), (int)number(jvm, "pid"),
-                            text(jvm, "virtual_threads_note"));
+        if (g_strcmp0(text(jvm, "state"), "paused") == 0)
+            continue;
+        print_note(jvm, "reason");
+        print_note(jvm, "source_reason");
+        print_note(jvm, "virtual_threads_note");
     }
 }
 

@@ -14,6 +14,15 @@ static const Advice SAFEPOINT_BIAS = {
     "the other threads stopped, and then blames its caller",
     "use G1, ZGC or Shenandoah on JDK 11 or later, or add -XX:+UseCountedLoopSafepoints (with "
     "-XX:LoopStripMiningIter=1000 from JDK 11)"};
+static const Advice SLOW_SAFEPOINTS = {
+    "safepoint-bias",
+    "its compiled counted loops have no safepoint, so a dump waits for such a loop to end, with "
+    "the other threads stopped. jstrata reads its running threads from memory, so it sees the loop",
+    "set source = memory, or use G1, ZGC or Shenandoah on JDK 11 or later"};
+static const Advice INLINED_LOOPS = {
+    "inlined-loops",
+    "a loop that the compiler has inlined can be charged to the method that it was inlined into",
+    "add -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints"};
 static const Advice NO_COUNTERS = {
     "no-counters",
     "it has no counter file, so heap and GC figures are missing, and pauses are overestimated, "
@@ -40,11 +49,11 @@ static const Advice NO_REPAIR = {"reduced-signals",
 static const Advice TIGHT_MEMORY = {
     "little-memory", "it is within 64 MiB of its memory limit, and dumps stop when it gets closer",
     "raise the limit, or lower -Xmx"};
-static const Advice UNSAFE_JDK = {
-    "unsafe-jdk",
-    "virtual-threads = true has no effect on it: jstrata dumps virtual threads only on JDK 21 to "
-    "24, because that can crash JDK 25 (JDK-8364343)",
-    NULL};
+static const Advice UNSAFE_JDK = {"unsafe-jdk",
+                                  "virtual-threads = true has no effect on it: its memory is not "
+                                  "read, and jstrata dumps virtual threads only on JDK 21 to "
+                                  "24, because that can crash JDK 25 (JDK-8364343)",
+                                  NULL};
 
 /* What follows the last option that starts with `prefix`, or NULL. */
 static const char *option(const JvmInfo *info, const char *prefix) {
@@ -61,26 +70,33 @@ static gboolean has_biased_loops(const JvmInfo *info) {
                            info->collector ? info->collector : "");
 }
 
-GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service) {
+GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service,
+                      const ReaderTrial *memory) {
     const JvmInfo *info = candidate->info;
     g_autoptr(PerfData) counters = perfdata_new();
     perfdata_read(counters, candidate->counters_fd);
     const char *depth_text = option(info, "-XX:MaxJavaStackTraceDepth=");
     long depth = depth_text ? strtol(depth_text, NULL, 10) : DEFAULT_DEPTH;
+    gboolean sees_loops = has_biased_loops(info) && memory->can_sample_running;
     const struct {
         gboolean applies;
         const Advice *advice;
     } checks[] = {
-        {has_biased_loops(info), &SAFEPOINT_BIAS},
+        {has_biased_loops(info) && !memory->can_sample_running, &SAFEPOINT_BIAS},
+        {sees_loops && service->source != SOURCE_CHOICE_MEMORY, &SLOW_SAFEPOINTS},
+        {sees_loops && !memory->knows_inlined_loops, &INLINED_LOOPS},
         {candidate->counters_fd < 0, &NO_COUNTERS},
         {depth > 0 && depth < DEFAULT_DEPTH, &SHALLOW_STACKS},
         {depth <= 0 || depth > DEFAULT_DEPTH, &DEEP_STACKS},
-        {perfdata_number(counters, "java.threads.live") > MANY_THREADS, &MANY},
+        {perfdata_number(counters, "java.threads.live") > MANY_THREADS &&
+             !memory->can_sample_running,
+         &MANY},
         {option(info, "-XX:+PrintClassHistogram") && !candidate->facts.is_listening,
          &SIGNAL_HISTOGRAM},
         {option(info, "-Xrs") || option(info, "-XX:+ReduceSignalUsage"), &NO_REPAIR},
         {candidate->facts.memory_headroom < LITTLE_MEMORY, &TIGHT_MEMORY},
-        {service->virtual_threads && strtol(info->java_version ?: "", NULL, 10) >= 21 &&
+        {service->virtual_threads && !memory->can_read &&
+             strtol(info->java_version ?: "", NULL, 10) >= 21 &&
              !can_dump_virtual_threads(info->java_version),
          &UNSAFE_JDK},
     };

@@ -1,7 +1,7 @@
 /* What biases or slows a JVM's dumps, although it can be sampled. */
 #pragma once
 
-#include "jvm/discovery/candidate.h"
+#include "jvm/reader/trial.h"
 
 typedef struct {
     const char *name; /* "safepoint-bias" */
@@ -10,4 +10,5 @@ typedef struct {
 } Advice;
 
 /* Of Advice, which is static. */
-GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service);
+GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service,
+                      const ReaderTrial *memory);

@@ -151,6 +151,12 @@ static Match apply_name(Candidate *candidate, const Settings *settings) {
     return match;
 }
 
+/* These keep a JVM from being attached to, but not from being read. */
+static gboolean is_about_attach(Obstacle obstacle) {
+    return obstacle == OBSTACLE_ATTACH_DISABLED || obstacle == OBSTACLE_FLAGS_UNREADABLE ||
+           obstacle == OBSTACLE_NO_HANDLER || obstacle == OBSTACLE_CANNOT_REPAIR;
+}
+
 /* A regex that gives up may have been meant to protect this JVM, so it leaves the JVM out. */
 void candidate_apply_settings(Candidate *candidate, const Settings *settings) {
     Match named = apply_name(candidate, settings);
@@ -158,6 +164,8 @@ void candidate_apply_settings(Candidate *candidate, const Settings *settings) {
     candidate->allow_embedded = service->embedded;
     candidate->obstacle = candidate->facts.is_embedded && !service->embedded ? OBSTACLE_EMBEDDED
                                                                              : candidate->surveyed;
+    if (service->source == SOURCE_CHOICE_MEMORY && is_about_attach(candidate->obstacle))
+        candidate->obstacle = OBSTACLE_NONE;
 
     candidate->excluded_by = NULL;
     if (named == GAVE_UP)

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -174,6 +175,16 @@ gboolean meter_is_stuck_in_safepoint(const Meter *meter) {
     return meter->in_safepoint || meter->vm_thread.stuck_ms >= STUCK_MS;
 }
 
+static void follow_cpu(Meter *meter, gint64 cpu_us, gint64 span_ms) {
+    enum { FADING_MS = 5000 };
+    double cores = (double)cpu_us / 1000 / (double)MAX(span_ms, 1);
+    meter->busiest = MAX(cores, meter->busiest * exp(-(double)span_ms / FADING_MS));
+}
+
+gboolean meter_is_busy(const Meter *meter) {
+    return meter->busiest > 0.03;
+}
+
 void meter_tick(Meter *meter, gint64 own_pause_us, Tick *tick) {
     gint64 totals[METRIC_COUNT];
     for (Metric metric = 0; metric < METRIC_COUNT; metric++)
@@ -194,6 +205,7 @@ void meter_tick(Meter *meter, gint64 own_pause_us, Tick *tick) {
         meter->totals[metric] = totals[metric];
     }
     follow_vm_thread(meter, tick->weight_ms);
+    follow_cpu(meter, values[METRIC_CPU] - own_pause_us, tick->weight_ms);
     values[METRIC_DUMP_PAUSE] = own_pause_us;
     if (values[METRIC_GC_PAUSE] > 0 && !collector_times_are_pauses(meter->counters))
         values[METRIC_GC_PAUSE] =

@@ -25,6 +25,7 @@ typedef struct {
 
     ProcStat stat;               /* as of the last tick */
     gint64 totals[METRIC_COUNT]; /* likewise */
+    double busiest;              /* the most cores that it has used in a tick, fading in seconds */
     gboolean just_collected;
     gint64 heap_after_gc;
     gint64 descriptors, descriptors_at_ms;
@@ -47,6 +48,9 @@ void meter_tick(Meter *meter, gint64 own_pause_us, Tick *tick);
 
 /* Reads the counters alone. They can still be read when the JVM is gone. */
 Safepoints meter_read_safepoints(Meter *meter);
+
+/* Whether it has lately used more CPU than an idle JVM does. */
+gboolean meter_is_busy(const Meter *meter);
 
 gboolean meter_is_stopped(const Meter *meter);
 

@@ -240,9 +240,13 @@ void tasks_annotate(Tasks *tasks, Dump *dump) {
         if (thread->total_cpu_us < 0)
             thread->total_cpu_us = task->cpu_us;
         task->was_runnable = thread->state == STATE_RUNNABLE || thread->state == STATE_NONE;
-        if (task->was_runnable)
+        if (task->was_runnable && thread->kernel == KERNEL_UNKNOWN)
             thread->kernel = state_at_dump(tasks, task, thread);
     }
+}
+
+gboolean tasks_has_thread(const Tasks *tasks, gint64 jvm_tid) {
+    return g_hash_table_contains(tasks->by_jvm_tid, GINT_TO_POINTER(jvm_tid));
 }
 
 /* Waiting for threads to stop, it spins on JDK 8, and naps again and again on later ones. */

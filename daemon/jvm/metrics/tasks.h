@@ -19,6 +19,9 @@ void tasks_read_states(Tasks *tasks);
 /* Adds the kernel's state to runnable threads, and CPU time where the JVM printed none. */
 void tasks_annotate(Tasks *tasks, Dump *dump);
 
+/* As of the last scan. `jvm_tid` is as the JVM sees it. */
+gboolean tasks_has_thread(const Tasks *tasks, gint64 jvm_tid);
+
 /* Roughly how long the thread that runs safepoints has been at work, as of the last scan. */
 gint64 tasks_vm_thread_busy_us(const Tasks *tasks);
 

@@ -19,8 +19,11 @@ typedef struct {
 
 typedef struct {
     gboolean with_lock_owners;
-    gboolean is_in_gap;    /* the attempts before this one have failed */
-    gint64 usual_pause_us; /* 0 before the first dump */
+    gboolean is_in_gap;       /* the attempts before this one have failed */
+    gboolean is_unresponsive; /* because the JVM is stopped or does not answer */
+    gboolean has_finding;     /* so more detail is worth its cost */
+    gint64 usual_pause_us;    /* 0 before the first dump */
+    const Dump *last_dump;    /* of platform threads; NULL before the first */
 
     /* A source that has to wait calls these, so that metrics and gaps are recorded meanwhile.
      * `tick` gives the time at which it wants to be called again. */
@@ -39,12 +42,14 @@ typedef enum {
 
 typedef struct {
     SourceOutcome outcome;
-    SourceFailure failure; /* the result owns its reason */
-    Dump *dump;            /* what to store; the caller sets its time, weight and pause */
-    Dump *whole_dump;      /* what to diagnose, if that has more threads; otherwise NULL */
-    char *unsafe;          /* why no dump may follow this one, or NULL */
+    SourceFailure failure;  /* the result owns its reason */
+    Dump *dump;             /* what to store; the caller sets its time, weight and pause */
+    Dump *whole_dump;       /* what to diagnose, if that has more threads; otherwise NULL */
+    char *unsafe;           /* why no dump may follow this one, or NULL */
+    const char *why_memory; /* why some of a dump's threads are from memory; static, or NULL */
+    const char *caveat;     /* about the stacks from memory, or NULL; it lasts as the source does */
 
-    /* The cost. It is known also after a failure, if `was_sent`. */
+    /* The cost. It is known also after a failure. Only what `was_sent` can pause the JVM. */
     gboolean was_sent;
     gint64 ended_us, elapsed_us, pause_us;
     /* Something else held the JVM up meanwhile, so `pause_us` is not ours. */
@@ -55,10 +60,14 @@ typedef struct Source Source;
 struct Source {
     /* `result` is zero at first. */
     void (*take)(Source *source, const SourceRequest *request, SourceResult *result);
-    /* Why it must not be asked, or NULL. Thread dumps have no such function. */
+    /* Why it must not be asked, or NULL. A source that is always available has no such function. */
     const char *(*why_unavailable)(Source *source);
     void (*free)(Source *source);
 };
+
+static inline gboolean source_is_available(Source *source) {
+    return !source->why_unavailable || !source->why_unavailable(source);
+}
 
 static inline void source_result_clear(SourceResult *result) {
     g_clear_pointer(&result->dump, dump_unref);

@@ -24,16 +24,8 @@ static Dump *copy_hidden_threads(const Dump *dump) {
     Dump *hidden = dump_new();
     for (guint i = 0; i < dump->threads->len; i++) {
         const Thread *thread = dump_thread(dump, i);
-        if (!thread->is_virtual || g_hash_table_contains(mounted, GSIZE_TO_POINTER(thread->id)))
-            continue;
-        Thread *copy = dump_add_thread(hidden, thread->name, -1);
-        copy->id = thread->id;
-        copy->is_daemon = thread->is_daemon;
-        copy->is_virtual = TRUE;
-        copy->state = thread->state;
-        copy->stack = thread->stack ? stack_ref(thread->stack) : NULL;
-        for (guint k = 0; k < thread->lock_count; k++)
-            dump_add_lock(hidden, *thread_lock(dump, thread, k));
+        if (thread->is_virtual && !g_hash_table_contains(mounted, GSIZE_TO_POINTER(thread->id)))
+            dump_copy_thread(hidden, dump, thread);
     }
     return hidden;
 }

@@ -1,0 +1,95 @@
+#include "sample/sources/checked_dumps.h"
+
+#include "sample/sources/compare.h"
+
+#define IDLE_READER_US (30 * SECOND_US)
+
+enum { FIRST_JDK_TO_PRINT_MOUNTED_THREADS = 25 };
+
+typedef struct {
+    Source source;
+    Source *thread_dumps;
+    MemoryClient *client;
+} CheckedDumps;
+
+static const char *why_unavailable(Source *source) {
+    const MemoryClient *client = ((CheckedDumps *)source)->client;
+    gboolean is_needless =
+        client->service->source == SOURCE_CHOICE_MEMORY && !memory_client_needs_check(client);
+    return is_needless ? "source = memory is set" : NULL;
+}
+
+/* An idle JVM has no running threads to be wrong about, and so needs no reader. */
+static Additions choose_additions(const MemoryClient *client, const SourceRequest *request) {
+    const ReaderGreeting *greeting = &client->greeting;
+    if (!client->is_verified || memory_client_why_forbidden(client))
+        return (Additions){0};
+    return (Additions){
+        .running = greeting->loops_lack_safepoints && meter_is_busy(client->meter) &&
+                   !client->sampling_problem,
+        .carriers = client->service->virtual_threads &&
+                    greeting->jdk >= FIRST_JDK_WITH_VIRTUAL_THREADS &&
+                    greeting->jdk < FIRST_JDK_TO_PRINT_MOUNTED_THREADS,
+        .native_frames = request->has_finding,
+    };
+}
+
+/* NULL for none. */
+static const char *describe_additions(Additions additions) {
+    if (additions.running)
+        return "its running threads are read from memory, because a dump sees them only at "
+               "safepoints";
+    if (additions.carriers)
+        return "its mounted virtual threads are read from memory, because a dump leaves them out";
+    return additions.native_frames
+               ? "its native frames are read from memory while a finding is open"
+               : NULL;
+}
+
+static void complete(MemoryClient *client, Dump *read, Additions additions, SourceResult *result) {
+    g_autoptr(Dump) dump = result->dump;
+    tasks_annotate(client->meter->tasks, read);
+    result->dump = merge_with_read(dump, read, additions);
+    result->caveat = additions.running || additions.carriers ? memory_client_caveat(client) : NULL;
+    client->used_us = monotonic_us(client->clock);
+}
+
+static void take(Source *source, const SourceRequest *request, SourceResult *result) {
+    CheckedDumps *dumps = (CheckedDumps *)source;
+    MemoryClient *client = dumps->client;
+    gboolean checks = memory_client_needs_check(client);
+    g_autoptr(Dump) before = checks || describe_additions(choose_additions(client, request))
+                                 ? memory_client_read(client, READ_PLATFORM_THREADS, NULL)
+                                 : NULL;
+    dumps->thread_dumps->take(dumps->thread_dumps, request, result);
+    if (checks && !client->is_rejected) {
+        g_autoptr(Dump) after =
+            before && result->dump ? memory_client_read(client, READ_PLATFORM_THREADS, NULL) : NULL;
+        memory_client_check(client, before, result->dump, after);
+    }
+    if (!result->dump)
+        return;
+    /* After a long wait, the read is too old to be part of this dump. */
+    Additions additions = choose_additions(client, request);
+    if (before && result->elapsed_us < OVERDUE_US &&
+        (result->why_memory = describe_additions(additions)))
+        complete(client, before, additions, result);
+    g_clear_pointer(&client->last_dump, dump_unref);
+    client->last_dump = dump_ref(result->dump);
+    if (client->service->source != SOURCE_CHOICE_MEMORY &&
+        monotonic_us(client->clock) - client->used_us > IDLE_READER_US)
+        memory_client_stop(client);
+}
+
+static void free_source(Source *source) {
+    Source *thread_dumps = ((CheckedDumps *)source)->thread_dumps;
+    thread_dumps->free(thread_dumps);
+    g_free(source);
+}
+
+Source *checked_dumps_new(Source *thread_dumps, MemoryClient *client) {
+    CheckedDumps dumps = {.source = {take, why_unavailable, free_source},
+                          .thread_dumps = thread_dumps,
+                          .client = client};
+    return g_memdup2(&dumps, sizeof dumps);
+}

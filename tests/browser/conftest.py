@@ -25,7 +25,9 @@ def page(chromium, spawn):
     page = Page(chromium)
     yield page
     errors = page.console_errors()
-    chromium.execute_script("if (location.protocol == 'http:') localStorage.clear()")
+    chromium.execute_script(
+        "if (location.protocol == 'http:') localStorage.clear(), sessionStorage.clear()"
+    )
     chromium.get("about:blank")
     page.console_errors()
     assert errors == []

@@ -27,9 +27,8 @@ def test_following_a_jvm_and_its_restart(page, java, sample, store):
     first = java("Idle", env=SHOP, flags=["-Xmx32m", "-XX:+UseG1GC"])
     earlier = sample(first)
     store.wait_for("SELECT count(*) FROM dumps")
-    first.stop()
-    store.wait_for("SELECT ended_ms FROM jvms")
     earlier.stop()
+    first.stop()
     second = java("Idle", env=SHOP, flags=["-Xmx48m", "-XX:+UseSerialGC"])
     template = "source-url = https://example.com/{package}/{file}#L{line}\n"
     daemon = sample(second, config=NO_REST + template)
@@ -39,7 +38,7 @@ def test_following_a_jvm_and_its_restart(page, java, sample, store):
     page.open(daemon, service="shop", activity="all", search="Idle.main")
     seen = page.until(lambda: dumps_shown(page))
     page.until(lambda: dumps_shown(page) > seen)
-    page.expect_text(".timeline-notes", "exit", "deploy <b>1.42</b>")
+    page.expect_text(".timeline-notes", "last seen", "deploy <b>1.42</b>")
     assert page.find(".details a").get_attribute("href") == "https://example.com//Idle.java#L5"
     page.click("Live")
     page.until(lambda: "to" in page.state)
@@ -50,17 +49,28 @@ def test_following_a_jvm_and_its_restart(page, java, sample, store):
     page.expect_text(
         ".side", f"pid {second.pid}", "Flags -Xmx32m -XX:+UseG1GC -Xmx48m", "Collector G1 Serial"
     )
+    page.expect_text(".side", "Ended between", "while jstrata was not running")
     page.expect_text(".charts", "Heap", "CPU", "safepoints", "dump pause")
     page.check_accessibility()
 
     page.click("Memory")
     page.click("Take a histogram")
-    page.expect_text("dialog .note-warning", "allow")
+    page.expect_text("dialog .note-warning", "key allow", "jstrata.conf")
     assert not page.find("dialog .primary").is_enabled()
     page.press(Keys.ESCAPE)
 
     page.click("jstrata")
     page.expect_text(".table", "2 JVMs", "sampling", "MiB of", "%")
+
+    # Such a long range is asked for again only every two minutes.
+    page.open(daemon, service="shop", from_="-24h", activity="all")
+    page.until(page.tree)
+    second.kill()
+    page.until(lambda: "JVM died" in page.text(".findings-strip"), timeout=20)
+    page.click("JVM died", ".findings-strip")
+    page.click("Threads in its last dump")
+    page.expect_text(".side", f"The whole dump of pid {second.pid}")
+    page.expect_text("[role=tree]", "main")
 
 
 def test_the_memory_view_finds_a_leak(page, java, sample, store, tmp_path):
@@ -89,7 +99,11 @@ def test_the_memory_view_finds_a_leak(page, java, sample, store, tmp_path):
 
     page.save_downloads_in(tmp_path)
     run_operation(page, "Take a heap dump")
+    page.press(Keys.ESCAPE)
+    page.click("Call tree")
+    page.driver.refresh()
     page.click("Download the heap dump")
+    page.expect(lambda: page.texts(".job"), [])
     (path,) = page.until(lambda: list(tmp_path.glob("*.hprof.gz")))
     assert gzip.decompress(path.read_bytes()).startswith(b"JAVA PROFILE")
 
@@ -104,8 +118,12 @@ def test_a_capture_fills_the_same_views(page, java, sample, store):
     page.enter("dialog input", "Recorded::price")
     page.expect_text(".cost", "for 5 s", "named methods")
     page.click("Start")
-    page.expect_text("dialog", "events were stored")
-    page.press(Keys.ESCAPE)
+    page.click("Run in the background")
+    page.expect_text(".job", "Taking a capture of Recorded")
+    page.click("Locks")
+    page.expect_text(".job", "is ready")
+    assert page.state["view"] == "locks" and "from" not in page.state
+    page.click("Show it")
 
     def events(kind, detail="%"):
         query = "SELECT count(*) FROM capture_events WHERE kind = ? AND ifnull(detail, '') LIKE ?"
@@ -114,6 +132,9 @@ def test_a_capture_fills_the_same_views(page, java, sample, store):
     page.expect_text(".view", f"CPU samples ({events('cpu')})", "Dumps of the same seconds")
     page.expect_text(".timeline-notes", "Capture")
     page.check_accessibility()
+    page.enter(".filters input", "no-such-thread")
+    page.expect_text(".view", "I/O (0)")
+    page.click("Clear filters")
     page.click("I/O")
     read = page.until(lambda: [row for row in page.grid("Captured events") if "127.0" in row[-1]])[
         0

@@ -53,6 +53,17 @@ def test_a_failed_query_names_its_cause(page, shop):
     assert only_failed_requests(page)
 
 
+def test_a_link_survives_a_wrong_token(page, shop):
+    page.driver.get(f"{shop.url}/healthz")
+    page.driver.delete_all_cookies()
+    page.driver.get(f"{shop.url}/#service=shop&view=locks")
+    page.enter("input", "wrong")
+    page.expect_text("main", "That token is wrong")
+    page.enter("input", shop.token)
+    page.expect_text(".view", "PriceCache")
+    assert only_failed_requests(page)
+
+
 def test_a_mangled_link_still_opens(page, shop):
     page.open(shop, service="shop", view="gone", from_="soon", to=1, zone="Mars/Base", node="0")
     page.expect_text(".status-line", "1,800 samples")

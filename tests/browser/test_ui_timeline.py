@@ -5,7 +5,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.keys import Keys
 
-from shop_dumps import END, HANG, RECOVERY, START
+from shop_dumps import END, HANG, RECOVERY, START, dump_text, shop_threads
 
 WHOLE = dict(service="shop", from_=START, to=END)
 PLOT = ".timeline-plot"
@@ -42,6 +42,54 @@ def test_from_a_time_to_the_line_of_code(page, shop):
     page.expect_text(".chosen-thread", "refresh-1", "holds PriceCache, 10 waiting")
 
 
+def test_the_finding_and_the_dump_follow_a_typed_time(page, serve, store):
+    later = 20 * 60_000
+    times = [start + offset for start in (0, later) for offset in range(-10_000, 20_000, 1000)]
+    text = "".join(dump_text(HANG + time, shop_threads(HANG + time % later)) for time in times)
+    store.run("import", "--service", "shop", "--timezone", "UTC", "-", input=text)
+    first = store.value("SELECT finding_id FROM findings ORDER BY started_ms")
+    page.open(serve(), service="shop", finding=first, view="threads", instant=HANG)
+    page.expect_text(".evidence-title", "03:12:00")
+    page.click("Share")
+    page.press(Keys.ESCAPE, "?")
+    page.expect_text("dialog", "Type a time")
+    page.press(Keys.ESCAPE)
+    page.expect(lambda: page.texts("dialog"), [])
+    assert "03:12:00" in page.text(".evidence-title")
+
+    page.enter(".time-field", "03:32")
+    page.expect_text(".evidence-title", "03:32:00")
+    page.enter(".time-field", "03:11:50 - 03:11:54")
+    page.expect_text(".side h2", "03:11:52")
+
+
+def test_a_mark_leads_to_the_comparison_across_it(page, serve, store):
+    times = range(HANG - 30_000, HANG + 30_000, 1000)
+    text = "".join(dump_text(time, shop_threads(time)) for time in times)
+    store.run("import", "--service", "shop", "--timezone", "UTC", "-", input=text)
+    for number in range(5):
+        store.run("mark", "--at", HANG + number, f"deploy {number}")
+    page.open(serve(), service="shop")
+    page.expect_text(".timeline-notes", "deploy 0", "deploy 1", "deploy 2 +2")
+    page.click("deploy 0")
+    page.expect_text(".details h2", "PriceCache.get")
+
+
+def test_an_alert_fits_a_phone(page, shop):
+    def fits(*selectors):
+        script = """return [...document.querySelectorAll(arguments[0])].every(part =>
+            part.scrollWidth <= part.clientWidth && part.getBoundingClientRect().right <= 390)"""
+        return page.script(script, ", ".join(["html", *selectors]))
+
+    page.resize(390, 750)
+    page.open(shop, service="shop", from_=HANG - 60_000, to=RECOVERY + 60_000)
+    page.expect_row(page.tree, ["41.7%", "com.acme.PriceCache.get"])
+    assert fits(".finding-summary", "[aria-selected=true] .frame-name")
+    page.click("Lock convoy", ".findings-strip")
+    page.expect_text(".culprit", "PriceCache.java:88")
+    assert fits(".evidence", ".culprit", ".card")
+
+
 def test_the_overview_leads_with_findings(page, shop):
     page.resize(1024, 700)
     page.open(shop)
@@ -68,6 +116,12 @@ def test_a_drag_selects_and_a_second_sets_the_baseline(page, shop):
         lambda: times(page, "baseline-from", "baseline-to"), near(START + 30_000, START + 60_000)
     )
     assert page.text(".tabs [aria-current]") == "Compare"
+    page.expect_text(".baseline-text", "Before: 2025-03-04 03:10:", "After: 2025-03-04 03:1")
+    page.click("Swap")
+    page.expect(lambda: times(page, "baseline-from", "from"), near(HANG, START + 30_000))
+    page.expect_text(".baseline-text", "which is the later time")
+    page.click("Swap")
+    page.expect_text(".baseline-text", "Before")
     page.drag(PLOT, 0.75, 0.875)
     page.expect(lambda: times(page, "from", "to"), near(HANG, RECOVERY + 30_000))
     page.click("Zoom", ".marked")
@@ -137,7 +191,6 @@ def test_filters_apply_to_every_view(page, shop):
     page.expect_text(".status-line", "900 samples")
     page.enter(".filters input", "worker-[12]$")
     page.expect_text(".status-line", "360 samples")
-    page.find(".status-line").click()
     page.press("5")
     page.expect(lambda: [row[0] for row in page.tree()], ["worker-* (2)", "worker-1", "worker-2"])
     page.click("Clear filters")

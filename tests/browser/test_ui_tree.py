@@ -101,11 +101,39 @@ def test_folding_grouping_and_search(page, shop):
     page.expect_text(".state", "No frame matches “<b>none”")
 
 
+def test_focus_after_a_search_or_a_fold_keeps_its_samples(page, shop):
+    page.open(shop, **CALM)
+    page.enter("[type=search]", "\tat com.acme.Orders.save(Orders.java:55) ")
+    page.expect_text(".status-line", "16.7% matches")
+    page.press(Keys.RIGHT, Keys.RIGHT)
+    page.expect_text(".details h2", "PgStatement.execute")
+    page.press("f")
+    page.expect(lambda: names(page)[:1], ["org.postgresql.jdbc.PgStatement.execute"])
+
+    for key in "fF":
+        page.open(shop, transform="fold:java.util.concurrent", **CALM)
+        page.find("[role=treeitem][aria-level='2']").click()
+        page.expect_text(".details h2", "java.util.concurrent.*")
+        page.press(key)
+        page.expect(lambda: names(page)[:2], ["java.util.concurrent.*", HANDLE])
+
+
+def test_a_reload_keeps_the_open_branches(page, shop):
+    page.open(shop, **CALM)
+    page.until(page.chosen_row)
+    page.press(Keys.HOME, "*")
+    opened = page.until(lambda: names(page), lambda rows: "java.lang.Thread.sleep" in rows)
+    page.driver.refresh()
+    page.expect(lambda: names(page), opened)
+
+
 def test_the_cpu_tree_and_small_selections_say_what_they_are(page, shop):
     page.open(shop, **CALM)
     page.choose("Measure", "CPU time")
     page.expect_row(page.tree, ["360 s", "360 s", "75.0%", "360", APPLY])
     page.expect_text(".note", "safepoints")
+    page.click("External calls")
+    page.until(lambda: page.grid("Categories"))
     page.open(shop, service="shop", from_=START, to=START + 3000)
     page.expect_text(".note-warning", "few dumps")
 
@@ -153,6 +181,9 @@ def test_hot_spots_sort_and_show_callers_and_callees(page, shop):
     page.expect(lambda: page.grid("Callers"), [["540 s", "100.0%", "com.acme.Checkout"]])
     page.click("Percentiles", ".tabs")
     page.expect_text(".tiles", "p50 5 p90 10")
+    page.driver.back()
+    page.click("Percentiles", ".neighbours")
+    page.expect_text(".view", "Threads in the class com.acme.Discounts", "p50 3")
 
 
 def test_a_comparison_tells_change_from_noise(page, shop):
@@ -164,6 +195,7 @@ def test_a_comparison_tells_change_from_noise(page, shop):
         ["3.00", "0.00", "−3.00", "gone", "360 → 0", APPLY],
         ["1.00", "1.00", "0", "noise", "120 → 60", "com.acme.Mailer.send"],
     )
+    assert page.grid("Largest changes")[0][-1] == GET
     page.check_accessibility()
     page.click("Flame graph", ".segments")
     page.expect_text(".flame-header", "Red grew")
@@ -188,8 +220,10 @@ def test_frames_open_their_source(page, shop):
     page.expect_text("dialog", "starts with a scheme")
     page.check_accessibility()
     page.click("VS Code")
-    page.click("Save")
-    link = "vscode://file/CHECKOUT/src/main/java/com/acme/PriceCache.java:40"
+    page.expect_text("dialog", "Replace CHECKOUT")
+    page.enter("dialog input", "vscode://file/shop/{path}:{line}")
+    link = "vscode://file/shop/com/acme/PriceCache.java:40"
     assert page.find(".details a.location").get_attribute("href") == link
+    assert "Thread.java:840" in page.texts("span.location")
     page.open(shop, service="billing")
     page.find(".details button.location")

@@ -53,6 +53,13 @@ def test_lanes_lead_to_a_stack_and_the_whole_dump(page, shop):
     page.expect_text(".chosen-thread", "PriceCache.java:88", "holds PriceCache, 10 waiting")
     page.check_accessibility()
 
+    page.open(shop, view="threads", service="shop", from_=START, to=END + 3_600_000)
+    page.click("the last dump")
+    page.expect_text(".side", "03:13:59", "the last one before")
+    page.choose("Service", "billing")
+    page.enter(".time-field", "03:10")
+    page.until(lambda: len({name for name in page.texts(".tree-name") if "bill-1" in name}) == 2)
+
 
 def test_markup_in_names_stays_text(page, store, serve):
     """A thread with such a name holds a lock, deep in a library, in a service with such a name."""
@@ -79,7 +86,7 @@ def test_markup_in_names_stays_text(page, store, serve):
     page.click("Locks", ".tabs")
     shows("[aria-label=Holders]", MARKUP, "Socket.java:966 16 more frames")
     page.click("16 more frames")
-    page.expect(lambda: len(page.texts("[aria-label=Holders] .frame-line")), 24)
+    page.expect(lambda: len(page.texts("[aria-label=Holders] .stack .frame-line")), 24)
     page.click("Percentiles")
     shows("[aria-label='Longest dwells']", f"{MARKUP}-9")
     page.click("Threads", ".tabs")
@@ -97,7 +104,7 @@ def test_markup_in_names_stays_text(page, store, serve):
 def test_locks_show_waiters_and_holder(page, shop):
     page.open(shop, view="locks", **WHOLE)
     row = ["600 s", "10", "600", "monitor", "com.acme.PriceCache", "com.acme.PriceCache.get"]
-    page.expect(lambda: page.grid("Contended locks"), [row])
+    page.expect(lambda: page.grid("Contended locks"), [[*row, "refresh-1 100.0%"]])
     page.expect_text("[aria-label=Holders]", "refresh-1", "PriceCache.java:88 took the lock")
     page.expect_text("[aria-label=Waiters]", "100.0% blocked", "PriceCache.java:40")
     page.check_accessibility()
@@ -145,6 +152,28 @@ def test_the_sql_console(page, shop, tmp_path):
     assert all("400" in error for error in page.console_errors())
 
 
+def test_a_query_can_be_stopped_and_a_draft_is_kept(page, shop):
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    page.open(shop, view="sql", query=endless, **WHOLE)
+    for _ in range(5):
+        page.click("Run")
+    page.click("Stop")
+    page.expect_text(".state", "stopped")
+    page.enter("textarea", "SELECT 9007199254740993 AS n")
+    page.click("Locks")
+    page.click("SQL")
+    page.click("Run")
+    page.expect(lambda: page.grid("Result"), [["9007199254740993"]])
+
+
+def test_a_failed_export_says_why(page, shop):
+    page.open(shop, service="shop", from_=START - 9000, to=START - 1000)
+    page.click("Share")
+    page.click("Snapshot")
+    page.expect_text(".alarm", "The export failed", "selection is empty")
+    assert all("404" in error for error in page.console_errors())
+
+
 def test_every_export_is_one_click(page, shop, tmp_path):
     page.save_downloads_in(tmp_path)
     page.open(shop, transform="drop:com.acme.Discounts.apply", **WHOLE)
@@ -168,6 +197,7 @@ def test_every_export_is_one_click(page, shop, tmp_path):
 
     page.driver.get(export("HTML report").as_uri())
     page.expect_row(page.tree, ["600 s", "600 s", "47.6%", "600", "com.acme.PriceCache.get"])
+    assert page.text(".conditions") == "Transforms Drop Discounts.apply"
     page.check_accessibility()
     page.click("Inverted")
     page.expect(lambda: page.tree()[0][-1], "com.acme.PriceCache.get")

@@ -52,7 +52,10 @@ def test_real_replies_have_the_types_that_the_ui_expects(java, sample, store):
     replies = [["OperationResults", *result] for result in operate(server, jvm, jvm_id)]
     store.wait_for("SELECT count(*) FROM metrics")
 
-    requests = [(route, {}) for route in ["status", "jvms", "overview", "schema", "findings"]]
+    requests = [
+        (route, {})
+        for route in ["heap/waiting", "status", "jvms", "overview", "schema", "findings"]
+    ]
     for service in ["shop", "Leaky", "recorded"]:
         routes = "timeline tree hotspots threads locks categories metrics memory captures summary"
         requests += [(route, {"service": service}) for route in routes.split()]

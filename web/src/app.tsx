@@ -1,6 +1,8 @@
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { Status } from "./api/types";
+import { WaitingHeapDumps } from "./components/heap-dumps";
+import { Jobs } from "./components/jobs";
 import { Empty, Loaded } from "./components/states";
 import { Header } from "./header";
 import { type Remote, useApi } from "./hooks/api";
@@ -62,6 +64,8 @@ function App() {
       <main>
         <h1 class="visually-hidden">{route.service ?? "Overview"}</h1>
         <DaemonAlert status={status} />
+        <Jobs zoneName={route.zone} />
+        {status.data && !status.error && <WaitingHeapDumps status={status.data} />}
         {status.error?.status === 401 ? (
           <Empty title="This browser's token is no longer accepted">
             Run <code>jstrata url</code> on the host, and open the address that it prints.

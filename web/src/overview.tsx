@@ -7,9 +7,10 @@ import { Sparkline } from "./components/sparkline";
 import { Empty, Loaded, Note } from "./components/states";
 import { useApi } from "./hooks/api";
 import { useZone } from "./hooks/zone";
+import { evidenceRange } from "./logic/findings";
 import { bytes, decimal, duration, finePercent, largest, plural } from "./logic/format";
 import { jvmStatuses } from "./logic/jvms";
-import { findingRange, selectingInContext } from "./logic/ranges";
+import { selectingInContext } from "./logic/ranges";
 import { type Change, fragmentOf } from "./logic/route";
 import { DAY, HOUR, shortTimeText } from "./logic/time";
 
@@ -22,7 +23,11 @@ function ServiceState({ row, status }: { row: ServiceOverview; status: Status })
   const zone = useZone();
   const states = [...new Set(jvmStatuses(status, row.service).map(({ state }) => state))];
   const last = row.last_ms && shortTimeText(row.last_ms, zone, status.now_ms);
-  const ending = row.imported ? "imported, up to" : row.live_jvms ? "last seen" : "exited";
+  const ending = row.imported
+    ? "imported, up to"
+    : row.live_jvms
+      ? "last seen"
+      : "exited, last seen";
   const isHealthy = states.every((state) => state === "sampling" || state === "stretched");
   return (
     <span class="nowrap">
@@ -184,7 +189,7 @@ function Findings({
             linkTo({
               service: finding.service,
               finding: finding.finding_id,
-              ...selectingInContext(findingRange(finding)),
+              ...selectingInContext(evidenceRange(finding)),
             })
           }
         />

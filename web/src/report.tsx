@@ -2,25 +2,17 @@
 
 import { render } from "preact";
 import { useMemo } from "preact/hooks";
-import type { TreeAnswer } from "./api/types";
 import { Segments } from "./components/controls";
+import { Figures } from "./components/panel";
 import { Empty } from "./components/states";
 import { navigate, useRoute } from "./hooks/route";
 import { startTheme } from "./hooks/theme";
-import { timeText } from "./logic/time";
+import { conditionsOf, type Report, timesText } from "./logic/report";
 import { treeOf } from "./logic/tree";
 import "./style/report.css";
 import { Direction } from "./views/profile/controls";
 import { Explorer, SHAPES } from "./views/profile/explorer";
 import { SummaryLine, SummaryNotes } from "./views/profile/summary";
-
-interface Report {
-  title: string;
-  from_ms: number | null;
-  to_ms: number | null;
-  tree: TreeAnswer;
-  inverted: TreeAnswer;
-}
 
 function ReportPage({ report }: { report: Report }) {
   const route = useRoute();
@@ -30,14 +22,11 @@ function ReportPage({ report }: { report: Report }) {
     [report, queryKey],
   );
   const shape = route.view === "flame" ? "flame" : "tree";
-  const { from_ms: from, to_ms: to } = report;
   return (
     <main>
       <div class="toolbar header">
         <h1>{report.title}</h1>
-        {from && to && (
-          <span class="muted">{`${timeText(from, "UTC")} – ${timeText(to, "UTC")} UTC`}</span>
-        )}
+        <span class="muted">{timesText(report)}</span>
         <span class="spacer" />
         <Segments
           label="View"
@@ -47,6 +36,7 @@ function ReportPage({ report }: { report: Report }) {
         />
         <Direction inverted={queryKey === "inverted"} />
       </div>
+      <Figures class="conditions" of={conditionsOf(report)} />
       <SummaryNotes summary={tree.summary} />
       {tree.top.children.length ? (
         <Explorer shape={shape} tree={tree} route={route} />

@@ -7,12 +7,19 @@ import { HOUR } from "../src/logic/time";
 export const NOW = Date.parse("2025-03-04T12:00:00Z");
 export const at = (clock: string) => Date.parse(`2025-03-04T${clock}Z`);
 
-export const LIVE: History = { from: NOW - 5 * HOUR, to: NOW, growing: true, imported: false };
+export const LIVE: History = {
+  from: NOW - 5 * HOUR,
+  to: NOW,
+  growing: true,
+  imported: false,
+  lag: 0,
+};
 export const IMPORTED: History = {
   from: at("03:00"),
   to: at("04:40"),
   growing: false,
   imported: true,
+  lag: 0,
 };
 
 export const jvm = (keys: Partial<Jvm>) =>

@@ -38,3 +38,14 @@ test("a stack is folded except at its top and around key frames", () => {
     ],
   );
 });
+
+test("there is no link to a frame without source, or from an unfilled template", () => {
+  const links = (method: string, file: string | null) =>
+    Boolean(sourceUrl("https://h/{path}", { method, file, line: 1 }));
+  deepEqual(links("java.util.HashMap.get", "HashMap.java"), false);
+  deepEqual(links("a.Cart$$SpringCGLIB$$0.add", "<generated>"), false);
+  deepEqual(links("a.Cart$$Lambda.run", null), false);
+  deepEqual(links("a.Cart$$anonfun$1.apply", "Cart.scala"), true);
+  deepEqual(sourceUrl("https://github.com/OWNER/shop/{path}", FRAME), undefined);
+  deepEqual(sourceUrl("https://h/{branch}/{path}", FRAME), undefined);
+});

@@ -1,6 +1,7 @@
 import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
 import {
+  awaitsExit,
   differences,
   hidesCountedLoops,
   historyOf,
@@ -33,5 +34,15 @@ test("safepoint bias depends on the collector and its flag", () => {
   deepEqual(
     [hides("G1"), hides("Serial"), hides("Serial", "-XX:+UseCountedLoopSafepoints")],
     [false, true, false],
+  );
+});
+
+test("a JVM that has just gone is followed until its exit is stored and shown", () => {
+  const daemon = status({ daemon: {} });
+  const endedAgo = (ms: number) => jvm({ ...LAST, ended_ms: NOW - ms });
+  deepEqual([awaitsExit(LAST, daemon), awaitsExit(endedAgo(0), daemon)], [true, false]);
+  deepEqual(
+    [LAST, endedAgo(3000), endedAgo(30_000)].map((each) => historyOf([each], daemon).growing),
+    [true, true, false],
   );
 });

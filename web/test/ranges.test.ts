@@ -1,7 +1,8 @@
 import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
-import { roleOf, startDrag } from "../src/logic/drag";
+import { afterDrag, roleOf, startDrag } from "../src/logic/drag";
 import {
+  comparingAcross,
   editableRangeText,
   findingRange,
   rangesOf,
@@ -67,5 +68,32 @@ test("a drag selects, a second one sets the baseline, and one at an edge moves i
     anchor: PART.from,
     head: PART.to + 5,
     role: "selection",
+  });
+});
+
+test("of two dragged ranges the earlier is the baseline, unless Shift says otherwise", () => {
+  const early = { from: at("03:05"), to: at("03:10") };
+  const sides = (first: typeof PART, { from, to }: typeof PART, role?: "baseline") => {
+    const start = selecting(first, AXIS);
+    const change = afterDrag({ anchor: from, head: to, role }, rangesFor(start), AXIS);
+    const { baseline, selection } = rangesFor({ ...start, ...change });
+    return [baseline, selection];
+  };
+  deepEqual(sides(PART, early), [early, PART]);
+  deepEqual(sides(early, PART), [early, PART]);
+  deepEqual(sides(early, PART, "baseline"), [PART, early]);
+});
+
+test("a mark is compared up to the next mark, but past those of the same deploy", () => {
+  const marks = ["03:20", "03:20:05", "03:25"].map(at);
+  const { baseline, selection } = rangesFor(comparingAcross(at("03:20"), marks, AXIS, AXIS));
+  deepEqual(baseline, { from: at("03:00"), to: at("03:20") });
+  deepEqual(selection, { from: at("03:20"), to: at("03:25") });
+});
+
+test("following the present ends where the store does", () => {
+  deepEqual(rangesFor({ from: "-1m" }, { ...LIVE, lag: 4000 }).axis, {
+    from: NOW - 64_000,
+    to: NOW - 4000,
   });
 });

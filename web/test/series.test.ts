@@ -2,8 +2,15 @@ import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
 import type { Metrics, Values } from "../src/api/types";
 import { metricSteps } from "../src/logic/metric-charts";
-import { evenSteps, gapsOf, plotColumns, stacked } from "../src/logic/series";
-import { rowsOf } from "../src/logic/timeline-notes";
+import {
+  evenSteps,
+  gapsOf,
+  highestOf,
+  highestTitle,
+  plotColumns,
+  stacked,
+} from "../src/logic/series";
+import { placed } from "../src/logic/timeline-notes";
 
 const line = (...values: Values) => ({ label: "", colour: "", values });
 
@@ -22,18 +29,44 @@ test("a gap is neither zero nor bridged", () => {
 test("counters of time are charted as a share", () => {
   const chart = { title: "", format: String, lines: { gc_pause_us: "all" } };
   const answer = (mean: Values) =>
-    ({ from_ms: 0, step_ms: 1, metrics: [{ name: "gc_pause_us", mean }] }) as Metrics;
+    ({
+      from_ms: 0,
+      step_ms: 1,
+      metrics: [{ name: "gc_pause_us", counter: true, mean }],
+    }) as Metrics;
   deepEqual(metricSteps(chart, answer([500_000, null]))?.lines[0]?.values, [0.5, null]);
   deepEqual(metricSteps(chart, answer([null])), undefined);
 });
 
-test("labels that overlap get different rows", () => {
+test("the highest level is its peak, and the highest rate says that it is a mean", () => {
+  const stepsOf = (counter: boolean) => {
+    const metrics = [{ name: "m", counter, mean: [103], max: [164] }];
+    const answer = { from_ms: 0, step_ms: 60_000, jvms: 1, metrics };
+    const steps = metricSteps({ title: "", format: String, lines: { m: "" } }, answer);
+    return steps && [highestTitle(steps), highestOf(steps.lines[0]?.values ?? [])];
+  };
+  deepEqual(stepsOf(false), ["highest", 164]);
+  deepEqual(stepsOf(true), ["highest 60 s mean", 103]);
+  deepEqual(highestOf([-5, null, -2]), -2);
+});
+
+test("no label hides another, and those without room are counted", () => {
+  const notes = ["exit", "mark", "mark", "mark", "mark", "mark"].map((kind, from) => ({
+    kind,
+    from,
+    to: from + 10,
+  }));
   deepEqual(
-    rowsOf([
-      { from: 0, to: 5 },
-      { from: 4, to: 9 },
-      { from: 5, to: 6 },
+    placed([...notes, { kind: "mark", from: 20, to: 30 }]).map(({ row, others }) => [
+      row,
+      others.length,
     ]),
-    [0, 1, 0],
+    [
+      [0, 0],
+      [1, 0],
+      [2, 0],
+      [3, 2],
+      [0, 0],
+    ],
   );
 });

@@ -1,14 +1,8 @@
 import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
 import { layOutFlame } from "../src/logic/flame";
-import {
-  addNodes,
-  initialView,
-  type Tree,
-  type TreeNode,
-  treeOf,
-  visibleRows,
-} from "../src/logic/tree";
+import { initialView } from "../src/logic/initial-view";
+import { addNodes, type Tree, type TreeNode, treeOf, visibleRows } from "../src/logic/tree";
 import { treeAnswer } from "./examples";
 
 const example = () =>

@@ -58,7 +58,7 @@
         "baseline-pid", "baseline-jvm-id", "by", "transform", "capture", "detail", "inverted",     \
         "limit", "depth", "min-share", "node", "search", "sort", "backtraces", "method", "format", \
         "points", "step", "series", "virtual", "bins", "names", "finding-id", "histogram",         \
-        "baseline", "id", "kind", "severity", "object", "class"
+        "histogram-jvm-id", "baseline", "id", "kind", "severity", "object", "class"
 
 #define DECLARE_DAEMON_ROUTE(method, path, route) gboolean route(Request *request, GError **error);
 #define DECLARE_INNER_ROUTE(route) gboolean route(QueryCall *call, GError **error);

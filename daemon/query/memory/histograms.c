@@ -13,13 +13,16 @@ enum { MOST_LISTED = 200, MOST_FOR_GROWTH = 30 };
 
 enum { LEAST_FOR_GROWTH = 3 };
 
-/* The latest histogram in the scan's range, and its JVM; or 0. */
-static gint64 latest_histogram(Db *db, const Scan *scan, gint64 only_id, const ScanJvm **owner) {
+/* The latest histogram in the scan's range, and its JVM; or 0. Each `only_` may be 0 for any. */
+static gint64 latest_histogram(Db *db, const Scan *scan, gint64 only_id, gint64 only_jvm_id,
+                               const ScanJvm **owner) {
     const Selection *selection = scan_selection(scan);
     const GArray *jvms = scan_jvms(scan);
     gint64 id = 0, latest_ms = TIME_EARLIEST;
     for (guint i = 0; i < jvms->len; i++) {
         const ScanJvm *jvm = &g_array_index(jvms, ScanJvm, i);
+        if (only_jvm_id && jvm->id != only_jvm_id)
+            continue;
         if (only_id && histogram_jvm(db, only_id) == jvm->id) {
             *owner = jvm;
             return only_id;
@@ -47,7 +50,7 @@ static gboolean choose_baseline(Dictionary *dictionary, const Selection *selecti
     if (!scan)
         return FALSE;
     const ScanJvm *owner;
-    *id = latest_histogram(db, scan, 0, &owner);
+    *id = latest_histogram(db, scan, 0, 0, &owner);
     return *id || fail(error, ERROR_NOT_FOUND, "the baseline's range has no histogram");
 }
 
@@ -150,9 +153,10 @@ static json_t *list_jvms(Db *db, const Scan *scan) {
 }
 
 json_t *memory_query(Db *db, GHashTable *parameters, GError **error) {
-    gint64 wanted_id = 0, baseline_id = 0, limit = 100;
+    gint64 wanted_id = 0, jvm_id = 0, baseline_id = 0, limit = 100;
     g_autoptr(Selection) selection = selection_parse(parameters, error);
     if (!selection || !parameter_int(parameters, "histogram", 1, G_MAXINT64, &wanted_id, error) ||
+        !parameter_int(parameters, "histogram-jvm-id", 1, G_MAXINT64, &jvm_id, error) ||
         !parameter_int(parameters, "baseline", 1, G_MAXINT64, &baseline_id, error) ||
         !parameter_int(parameters, "limit", 1, G_MAXINT, &limit, error))
         return NULL;
@@ -162,7 +166,7 @@ json_t *memory_query(Db *db, GHashTable *parameters, GError **error) {
         return NULL;
 
     const ScanJvm *jvm = &(ScanJvm){0};
-    gint64 id = latest_histogram(db, scan, wanted_id, &jvm);
+    gint64 id = latest_histogram(db, scan, wanted_id, jvm_id, &jvm);
     if (wanted_id && !id)
         return fail_null(error, ERROR_NOT_FOUND,
                          "the selected JVMs have no histogram %" G_GINT64_FORMAT, wanted_id);

@@ -5,7 +5,7 @@
 
 enum { DEFAULT_LIMIT = 50, MOST_LISTED = 1000, PARTS_LISTED = 5, MOST_PARTS = 100000 };
 
-/* The waiting that goes with one stack, one thread's name or one application frame. */
+/* The waiting that goes with one stack, one thread's name or one holding frame. */
 typedef struct {
     gsize key;
     Shape shape;
@@ -90,11 +90,19 @@ static Part part_of(const Segment *segment, const Run *run, guint64 mask, gint64
                   .samples = __builtin_popcountll(mask)};
 }
 
+/* The frame that took the lock. Where the dump does not say, the innermost application frame. */
+static const StoredFrame *holding_frame(Dictionary *dictionary, const Part *part) {
+    const StoredStack *stack = dictionary_stack(dictionary, part->shape.stack_id);
+    if (stack && part->lock_depth >= 0 && part->lock_depth < stack->depth)
+        return stack->frames[part->lock_depth];
+    return dictionary_app_frame(dictionary, part->shape.stack_id);
+}
+
 static void add_holder(Reader *reader, Contention *contention, Part part) {
     Dictionary *dictionary = reader->query->dictionary;
     const char *name =
         dictionary_intern(dictionary, dictionary_thread(dictionary, part.thread_id)->name);
-    const StoredFrame *frame = dictionary_app_frame(dictionary, part.shape.stack_id);
+    const StoredFrame *frame = holding_frame(dictionary, &part);
     add_part(reader, contention->parts[HOLDER_STACKS], part.shape.id, part);
     add_part(reader, contention->parts[HOLDER_NAMES], GPOINTER_TO_SIZE(name), part);
     add_part(reader, contention->parts[HOLDER_FRAMES], frame ? frame->index + 1 : 0, part);
@@ -247,7 +255,7 @@ static int longest_wait_first(gconstpointer a, gconstpointer b) {
 
 static json_t *part_to_json(const Part *part, Division division, Dictionary *dictionary) {
     json_t *object = division == HOLDER_FRAMES
-                         ? value_of_frame(dictionary_app_frame(dictionary, part->shape.stack_id))
+                         ? value_of_frame(holding_frame(dictionary, part))
                          : json_pack("{ss}", "thread_name",
                                      dictionary_thread(dictionary, part->thread_id)->name);
     json_object_set_new(object, "total_ms", json_integer(part->total_ms));

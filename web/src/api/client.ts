@@ -55,5 +55,21 @@ export async function post<T>(route: string, body: object, signal?: AbortSignal)
   return (await posting(route, body, signal)).json();
 }
 
-export const postForFile = async (route: string, body: object) =>
-  (await posting(route, body)).blob();
+export async function postForText(route: string, body: object, signal?: AbortSignal) {
+  return (await posting(route, body, signal)).text();
+}
+
+export function saveFile(name: string, content: Blob) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(content);
+  link.download = name;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+/** A plain link would save the daemon's refusal as if it were the file. */
+export async function download(url: string) {
+  const response = await send(url);
+  const name = /filename="(.*)"/.exec(response.headers.get("Content-Disposition") ?? "")?.[1];
+  saveFile(name ?? "jstrata", await response.blob());
+}

@@ -33,6 +33,7 @@ export interface Status {
   daemon: object | null;
   jvms: JvmStatus[];
   trouble: string | null;
+  allow: string[];
   store: {
     path: string;
     size_bytes: number;
@@ -57,6 +58,7 @@ export interface Jvm {
   pid: number | null;
   started_ms: number | null;
   ended_ms: number | null;
+  ended_by_ms: number | null;
   first_ms: number | null;
   last_ms: number | null;
   imported: boolean;
@@ -302,11 +304,14 @@ export interface Lock {
   wait_ms: number;
   samples: number;
   max_waiters: number;
+  max_locks: number;
   peak_ms: number;
   jvm_id: number;
   unknown_holder_ms: number;
   waiters: LockStack[];
   holders: LockStack[];
+  held_by: { thread_name: string; total_ms: number }[];
+  held_in: (Place & { total_ms: number })[];
 }
 
 export interface Locks {
@@ -320,18 +325,27 @@ export interface CallTime extends Percentiles {
   samples: number;
 }
 
-export type Caller = CallTime & { method: string | null; file: string | null; line: number | null };
-export type Category = CallTime & { category: string; callers: Caller[] };
+/** An application frame, if the stack has one. */
+export type Place = { method: string | null; file: string | null; line: number | null };
+export type Caller = CallTime & Place;
+export type CallingMethod = Caller & { lines: Caller[] };
+
+export interface Category extends CallTime {
+  category: string;
+  methods: CallingMethod[];
+  method_count: number;
+}
 
 export interface Categories {
   jvms: number;
   rollups_until_ms: number | null;
   categories: Category[];
+  futures: Category | null;
 }
 
 export interface Metrics extends Buckets {
   jvms: number;
-  metrics: { name: string; mean: Values }[];
+  metrics: { name: string; counter: boolean; mean: Values; max: Values }[];
 }
 
 export interface ClassCount {
@@ -357,7 +371,16 @@ export interface Memory {
   class_count: number;
   classes: ClassCount[];
   growing: GrowingClass[];
+  growing_times_ms: number[];
   growing_live: boolean;
+  jvms: { jvm_id: number; histograms: number; first_ms: number; last_ms: number }[];
+}
+
+export interface WaitingHeapDump {
+  url: string;
+  file_name: string;
+  size_bytes: number;
+  expires_ms: number;
 }
 
 export interface CaptureDetail extends Percentiles {
@@ -397,7 +420,7 @@ export interface Schema {
   recipes: { title: string; description: string; query: string }[];
 }
 
-export type SqlRow = Record<string, string | number | null>;
+export type SqlRow = Record<string, string | number | bigint | null>;
 
 export interface SqlResult {
   columns: string[];
@@ -419,6 +442,7 @@ export interface Replies {
   categories: Categories;
   dwells: Dwell[];
   findings: Finding[];
+  "heap/waiting": WaitingHeapDump[];
   histogram: Histogram;
   hotspots: Hotspots;
   instant: { dumps: Dump[] };
@@ -448,8 +472,8 @@ interface OperationResult {
 
 /** The results of the POST routes that act on a JVM. */
 export interface OperationResults {
-  "heap/histogram": OperationResult;
-  "heap/dump": OperationResult & { url: string; size_bytes: number };
+  "heap/histogram": OperationResult & { histogram_id: number };
+  "heap/dump": OperationResult;
   captures: OperationResult & {
     from_ms: number;
     to_ms: number;

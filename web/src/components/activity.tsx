@@ -37,6 +37,21 @@ export function Bar({ share, colour = "accent" }: { share: number; colour?: stri
   );
 }
 
+/** From a zero that lies `below` to the right of its left end. */
+export function SignedBar({ value, below, above }: Record<"value" | "below" | "above", number>) {
+  const part = (length: number) => `${(100 * length) / (below + above || 1)}%`;
+  const style = {
+    marginLeft: part(below + Math.min(0, value)),
+    width: part(Math.abs(value)),
+    background: `var(--${value < 0 ? "series-2" : "accent"})`,
+  };
+  return (
+    <span class="bar" aria-hidden="true">
+      <span style={style} />
+    </span>
+  );
+}
+
 export function ActivityList({ split, format }: { split: ByActivity; format: Format }) {
   return (
     <dl class="figures">

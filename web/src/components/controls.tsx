@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { leaveField } from "../hooks/focus";
 
 export type Options<T extends string = string> = readonly (readonly [value: T, text: string])[];
 
@@ -59,13 +60,14 @@ export function Field({ label, value, onCommit, eager, attributes }: FieldProps)
   const pause = useRef<number>();
   useEffect(() => () => clearTimeout(pause.current), []);
 
-  function commit(input: HTMLInputElement) {
+  function commit(input: HTMLInputElement): boolean {
     clearTimeout(pause.current);
     const problem = onCommit(input.value);
     input.setCustomValidity(problem ?? "");
-    if (problem) return void input.reportValidity();
+    if (problem) return input.reportValidity();
     setDraft(undefined);
     setHeld(undefined);
+    return true;
   }
 
   function onInput(input: HTMLInputElement) {
@@ -76,7 +78,7 @@ export function Field({ label, value, onCommit, eager, attributes }: FieldProps)
   }
 
   function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>) {
-    if (event.key === "Enter") commit(event.currentTarget);
+    if (event.key === "Enter" && commit(event.currentTarget)) leaveField(event.currentTarget);
     if (event.key !== "Escape") return;
     clearTimeout(pause.current);
     event.currentTarget.setCustomValidity("");
@@ -111,13 +113,16 @@ export function Menu({ title, children }: { title: string; children: ComponentCh
       const target = event.target as Element;
       const inSummary = element.current?.firstElementChild?.contains(target);
       const closes = event instanceof KeyboardEvent ? event.key === "Escape" : !inSummary;
-      if (closes && element.current) element.current.open = false;
+      if (!closes || !element.current?.open) return;
+      element.current.open = false;
+      // Escape closes only one thing.
+      if (event instanceof KeyboardEvent) event.preventDefault();
     };
     addEventListener("click", close);
-    addEventListener("keydown", close);
+    addEventListener("keydown", close, true);
     return () => {
       removeEventListener("click", close);
-      removeEventListener("keydown", close);
+      removeEventListener("keydown", close, true);
     };
   }, []);
   return (
@@ -136,7 +141,13 @@ interface DialogProps {
 
 export function Dialog({ title, onClose, children }: DialogProps) {
   const element = useRef<HTMLDialogElement>(null);
-  useEffect(() => element.current?.showModal(), []);
+  useLayoutEffect(() => {
+    element.current?.showModal();
+    // After Back, or a pasted link, it would be about another page.
+    const close = () => element.current?.close();
+    addEventListener("hashchange", close);
+    return () => removeEventListener("hashchange", close);
+  }, []);
   return (
     <dialog ref={element} aria-label={title} onClose={onClose}>
       <div class="dialog-title">

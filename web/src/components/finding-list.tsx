@@ -1,17 +1,11 @@
 import type { Finding } from "../api/types";
 import { useZone } from "../hooks/zone";
+import { titleOf } from "../logic/facts";
 import { duration } from "../logic/format";
 import { findingRange, spanOf } from "../logic/ranges";
 import { shortTimeText } from "../logic/time";
 
-const KIND_NAMES: Record<string, string> = {
-  gc_pressure: "GC pressure",
-  cpu_starved: "CPU starved",
-  jvm_died: "JVM died",
-};
-
-export const kindName = (kind: string) =>
-  KIND_NAMES[kind] ?? kind.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+export const kindName = titleOf;
 
 const SEVERITIES = ["critical", "warning", "info"];
 

@@ -2,7 +2,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Frame } from "../api/types";
 import { fileOf, splitName } from "../logic/frame";
-import { sourceUrl } from "../logic/source-link";
+import { hasSource, sourceUrl } from "../logic/source-link";
 
 export interface Source {
   template?: string;
@@ -30,7 +30,7 @@ export function useSourceOpener() {
   return (frame: Frame) => {
     const url = sourceUrl(template, frame);
     if (url) open(url, url.startsWith("http") ? "_blank" : "_self", "noreferrer");
-    else if (fileOf(frame)) configure?.();
+    else if (hasSource(frame)) configure?.();
   };
 }
 
@@ -50,7 +50,7 @@ export function SourceLink({ frame, tabbable }: { frame?: Frame | null; tabbable
     const target = url.startsWith("http") ? "_blank" : undefined;
     return <a {...shared} href={url} target={target} rel="noreferrer" title="Open the source" />;
   }
-  if (!configure) return <span class="location">{text}</span>;
+  if (!configure || !hasSource(frame)) return <span class="location">{text}</span>;
   return (
     <button
       {...shared}

@@ -9,7 +9,7 @@ export interface Column<Row> {
   /** In pixels. Columns without one share what is left. */
   width?: number;
   /** What it sorts by. */
-  value: (row: Row) => string | number | null | undefined;
+  value: (row: Row) => string | number | bigint | null | undefined;
   /** Makes it a column of numbers. */
   format?: Format;
   render?: (row: Row) => ComponentChildren;

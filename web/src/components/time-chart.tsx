@@ -1,10 +1,19 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
+import type { Values } from "../api/types";
 import { useSize } from "../hooks/size";
 import { colour, useTheme } from "../hooks/theme";
 import { useZone } from "../hooks/zone";
-import { bytes, type Format, largest, roundUp } from "../logic/format";
-import { gapsOf, plotColumns, stacked, type Steps } from "../logic/series";
+import { bytes, type Format, roundUp } from "../logic/format";
+import {
+  gapsOf,
+  highestOf,
+  highestTitle,
+  plotColumns,
+  reachOf,
+  stacked,
+  type Steps,
+} from "../logic/series";
 import { clockText, type Range, ticksOf, timeText } from "../logic/time";
 import { Swatch } from "./activity";
 import { CANVAS_FONT } from "./canvas";
@@ -66,10 +75,12 @@ function plotOptions(
     scales: {
       x: { time: false, range: () => [now().range.from, now().range.to] },
       y: {
-        range: (plot) => [
-          0,
-          axisTop(largest(plot.data.slice(1).map((column) => largest([...column]))), now().format),
-        ],
+        range: (plot) => {
+          const values = plot.data.slice(1).flatMap((column) => [...column] as Values);
+          const [below, above] = reachOf(values);
+          const top = (reach: number) => axisTop(reach, now().format);
+          return [below && -top(below), below && !above ? 0 : top(above)];
+        },
       },
     },
     axes: [
@@ -83,8 +94,9 @@ function plotOptions(
       {
         ...axis,
         grid,
-        size: (_, labels) => Math.max(62, 7 * (labels?.at(-1)?.length ?? 0)),
-        splits: (_plot, _axis, _min, max) => [0, max / 2, max],
+        size: (_, labels) => Math.max(62, ...(labels ?? []).map(({ length }) => 7 * length)),
+        splits: (_plot, _axis, min, max) =>
+          min < 0 ? [...new Set([min, 0, max])] : [0, max / 2, max],
         values: (_, splits) => splits.map(now().format),
       },
     ],
@@ -152,10 +164,10 @@ export function TimeChart(props: Props) {
       <div class="chart-plot" ref={element} onClick={pick} />
       <figcaption class="legend">
         <span class="muted" title={hovered === undefined ? undefined : timeText(hovered, zone)}>
-          {hovered === undefined ? "highest" : clockText(hovered, zone)}
+          {hovered === undefined ? highestTitle(steps) : clockText(hovered, zone)}
         </span>
         {steps.lines.map(({ label, colour: name, values }) => {
-          const value = hovered === undefined ? largest(values) : values[index];
+          const value = hovered === undefined ? highestOf(values) : values[index];
           return (
             <span key={label} class="nowrap">
               <Swatch of={name} />

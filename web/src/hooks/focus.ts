@@ -8,3 +8,12 @@ export function useFirstFocus(element: RefObject<HTMLElement>, wanted = true) {
       element.current?.focus({ preventScroll: true });
   }, [element, wanted]);
 }
+
+/** Hands the keyboard from a field to the view, where single keys are commands again. */
+export function leaveField(field: HTMLElement) {
+  if (field.closest("dialog")) return;
+  field.blur();
+  document
+    .querySelector<HTMLElement>(".view :is([role=tree], .flame)")
+    ?.focus({ preventScroll: true });
+}

@@ -16,6 +16,8 @@ export function handleKey(event: KeyboardEvent, actions: KeyActions) {
 export function useKeys(actions: KeyActions) {
   useLayoutEffect(() => {
     const listener = (event: KeyboardEvent) => {
+      // A held Escape has closed its dialog already.
+      if (event.key === "Escape" && event.repeat) return;
       if (!document.querySelector("dialog[open]")) handleKey(event, actions);
     };
     addEventListener("keydown", listener);

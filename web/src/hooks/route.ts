@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { changedRoute } from "../logic/navigation";
 import { type Change, fragmentOf, parseRoute, type Route } from "../logic/route";
 
 let fragment = location.hash;
@@ -13,7 +14,7 @@ function setFragment(next: string) {
 addEventListener("hashchange", () => setFragment(location.hash));
 
 /** The link to the present state with these changes. */
-export const linkTo = (change: Change) => fragmentOf({ ...parseRoute(fragment), ...change });
+export const linkTo = (change: Change) => fragmentOf(changedRoute(parseRoute(fragment), change));
 
 export function navigate(change: Change) {
   const next = linkTo(change);

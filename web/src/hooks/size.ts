@@ -19,3 +19,16 @@ export function useSize(element: RefObject<HTMLElement>) {
   }, [element]);
   return size;
 }
+
+/** As in style/narrow.css. */
+const narrow = matchMedia("(max-width: 959px)");
+
+export function useIsNarrow(): boolean {
+  const [isNarrow, setIsNarrow] = useState(narrow.matches);
+  useLayoutEffect(() => {
+    const update = () => setIsNarrow(narrow.matches);
+    narrow.addEventListener("change", update);
+    return () => narrow.removeEventListener("change", update);
+  }, []);
+  return isNarrow;
+}

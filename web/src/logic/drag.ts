@@ -1,6 +1,7 @@
 /** What a drag on the timeline means. */
 
-import { overlaps, type Ranges } from "./ranges";
+import { comparingWith, overlaps, type Ranges, selecting, swapping } from "./ranges";
+import type { Change } from "./route";
 import type { Range } from "./time";
 
 export type Role = "selection" | "baseline";
@@ -31,10 +32,22 @@ export function startDrag(ranges: Ranges, time: number, reach: number): Drag {
   return { anchor: time, head: time };
 }
 
-/** The first drag selects, and a second one beside it sets the baseline. Any other corrects one. */
+/** The first drag selects, and a second one beside it starts a comparison. Any other corrects one. */
 export function roleOf(drag: Drag, { selected, selection, baseline }: Ranges): Role {
   const range = dragRange(drag);
   if (drag.role) return drag.role;
   if (!selected || overlaps(range, selection)) return "selection";
   return !baseline || overlaps(range, baseline) ? "baseline" : "selection";
+}
+
+/** Of two ranges the earlier is the baseline, whichever came first, unless the user says so. */
+export const becomesLater = (drag: Drag, ranges: Ranges) =>
+  !drag.role && !ranges.baseline && dragRange(drag).from >= ranges.selection.to;
+
+export function afterDrag(drag: Drag, ranges: Ranges, axis: Range): Change {
+  const range = dragRange(drag);
+  if (roleOf(drag, ranges) === "selection") return selecting(range, axis);
+  return becomesLater(drag, ranges)
+    ? swapping(ranges.selection, range, axis)
+    : comparingWith(range);
 }

@@ -1,6 +1,7 @@
 import type { Jvm, JvmStatus, Status } from "../api/types";
 import type { History } from "./ranges";
-import type { Range } from "./time";
+import { MINUTE, type Range, SECOND, shortTimeText } from "./time";
+import { largest } from "./format";
 
 export const startOf = (jvm: Jvm) => jvm.started_ms ?? jvm.first_ms ?? 0;
 export const jvmName = (jvm: Jvm) => (jvm.pid ? `pid ${jvm.pid}` : `JVM ${jvm.jvm_id}`);
@@ -8,19 +9,51 @@ export const jvmName = (jvm: Jvm) => (jvm.pid ? `pid ${jvm.pid}` : `JVM ${jvm.jv
 export const jvmStatuses = (status: Status, service: string): JvmStatus[] =>
   status.jvms.filter((jvm) => jvm.service === service);
 
-export function historyOf(jvms: Jvm[], status: Status): History {
-  const times = jvms.flatMap((jvm) => [jvm.first_ms, jvm.last_ms]).filter((time) => time !== null);
+/** Samples reach the store a few seconds after their time. */
+export const STORE_DELAY = 10 * SECOND;
+const USUAL_COMMIT_DELAY = 3 * SECOND;
+
+const isWatched = (jvm: Jvm, status: Status) =>
+  status.jvms.some(({ jvm_id }) => jvm_id === jvm.jvm_id);
+const isFresh = (jvm: Jvm, status: Status) => (jvm.last_ms ?? 0) > status.now_ms - MINUTE;
+
+/** The daemon has let go of it, but its exit has not reached the store yet. */
+export const awaitsExit = (jvm: Jvm, status: Status) =>
+  !jvm.imported &&
+  !jvm.ended_ms &&
+  !isWatched(jvm, status) &&
+  (Boolean(status.daemon) || isFresh(jvm, status));
+
+function mayGrow(jvm: Jvm, status: Status): boolean {
+  if (jvm.imported || isWatched(jvm, status)) return !jvm.imported;
   // A store that is only served may be growing all the same.
-  const isFresh = (jvm: Jvm) =>
-    !status.daemon && !jvm.imported && !jvm.ended_ms && (jvm.last_ms ?? 0) > status.now_ms - 60_000;
+  return jvm.ended_ms ? jvm.ended_ms > status.now_ms - STORE_DELAY : isFresh(jvm, status);
+}
+
+export function historyOf(jvms: Jvm[], status: Status): History {
+  const times = jvms
+    .flatMap((jvm) => [jvm.first_ms, jvm.last_ms, jvm.imported ? null : jvm.ended_ms])
+    .filter((time) => time !== null);
+  const intervals = status.jvms
+    .filter((seen) => jvms.some(({ jvm_id }) => jvm_id === seen.jvm_id))
+    .filter(({ state }) => state === "sampling" || state === "stretched")
+    .map((seen) => seen.actual_interval_ms);
   return {
     from: times.reduce((a, b) => Math.min(a, b), times[0] ?? status.now_ms),
     to: times.reduce((a, b) => Math.max(a, b), times[0] ?? status.now_ms),
-    growing: jvms.some(
-      (jvm) => isFresh(jvm) || status.jvms.some((seen) => seen.jvm_id === jvm.jvm_id),
-    ),
+    growing: jvms.some((jvm) => mayGrow(jvm, status)),
     imported: jvms.every((jvm) => jvm.imported),
+    lag: USUAL_COMMIT_DELAY + Math.max(1, Math.round(largest(intervals) / SECOND)) * SECOND,
   };
+}
+
+/** With the time that tells it from the service's other JVMs. */
+export const jvmLabel = (jvm: Jvm, zone: string, now: number) =>
+  `${jvmName(jvm)}, ${shortTimeText(startOf(jvm), zone, now)}${jvm.ended_ms ? ", exited" : ""}`;
+
+/** When it exited, as exactly as that is known. */
+export function exitText(from: number, by: number | null, text: (time: number) => string): string {
+  return by ? `between ${text(from)} and ${text(by)}, while jstrata was not running` : text(from);
 }
 
 /** Those that ran during the range. */

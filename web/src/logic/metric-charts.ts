@@ -60,16 +60,18 @@ export const METRIC_CHARTS: MetricChart[] = [
   { title: "Classes", format: count, lines: { loaded_class_count: "loaded" } },
 ];
 
-/** Undefined where none of the chart's metrics was measured. */
+/**
+ * A level is drawn by its peak in each step, because a mean would hide how near a limit it came.
+ * A rate is drawn by its mean. Undefined where none of the chart's metrics was measured.
+ */
 export function metricSteps(chart: MetricChart, answer: Metrics): Steps | undefined {
   const lines = Object.entries(chart.lines).flatMap(([name, label], index) => {
+    const metric = answer.metrics.find((each) => each.name === name);
     // Counters of time come as microseconds a second.
     const scale = name.endsWith("_us") ? 1e-6 : 1;
-    const values = answer.metrics
-      .find((metric) => metric.name === name)
-      ?.mean.map((value) => value && value * scale);
+    const values = metric?.[metric.counter ? "mean" : "max"].map((value) => value && value * scale);
     return values?.some((value) => value !== null)
-      ? [{ label, colour: seriesColour(index), values }]
+      ? [{ label, colour: seriesColour(index), values, isMean: metric?.counter }]
       : [];
   });
   return lines.length ? evenSteps(answer, lines) : undefined;

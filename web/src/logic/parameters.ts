@@ -1,12 +1,15 @@
 /** The API's parameters for what a route says. */
 
 import type { Parameters } from "../api/client";
-import type { Route } from "./route";
+import type { Spot } from "../api/types";
+import type { Change, Route } from "./route";
 import type { Range } from "./time";
 import { transformParameter } from "./transforms";
 
-export function profileParameters({ by, capture, detail, transforms }: Route): Parameters {
-  const source = capture ? { capture, detail, activity: undefined } : {};
+export function profileParameters({ by, cpu, capture, detail, transforms }: Route): Parameters {
+  const source = capture
+    ? { capture, detail, activity: undefined }
+    : cpu && { activity: "running" };
   return { by, transform: transformParameter(transforms), ...source };
 }
 
@@ -19,4 +22,32 @@ export function baselineParameters(route: Route, range: Range | undefined): Para
     "baseline-service": service,
     "baseline-jvm-id": jvm,
   };
+}
+
+/** The series that counts the threads in a row of a tree, or in a hot spot. */
+export function seriesOf({ name, method }: Spot, by: string): string | undefined {
+  if (!method || name.startsWith("[")) return undefined;
+  return by === "class" || by === "package" ? `${by}:${name}` : `method:${method}`;
+}
+
+/** The route that charts such a series. */
+export function charting(series: string): Change {
+  const method = /^method:(.*)/s.exec(series)?.[1];
+  return { view: "percentiles", method, series: method ? undefined : series };
+}
+
+export const NO_THREAD_FILTERS: Change = {
+  pool: undefined,
+  thread: undefined,
+  activity: undefined,
+};
+
+/** Which threads the filters leave; "" for all. */
+export function threadFiltersText({ pool, thread, activity }: Route): string {
+  const parts = [
+    pool && `in the pool ${pool}`,
+    thread && `whose names match ${thread}`,
+    activity && activity !== "all" && `with the activity ${activity.replaceAll(",", " or ")}`,
+  ].filter(Boolean);
+  return parts.length ? `threads ${parts.join(", ")}` : "";
 }

@@ -18,11 +18,15 @@ import {
 const SHORTEST = SECOND;
 const LONGEST = 3660 * DAY;
 const AROUND_A_MOMENT = 5 * MINUTE;
+/** Waiting longer for the next dump would hold back marks and findings. */
+const LONGEST_LAG = 15 * SECOND;
 
 /** The time that a service's data covers. */
 export interface History extends Range {
   growing: boolean;
   imported: boolean;
+  /** How far the store may be behind the present, while all is well. */
+  lag: number;
 }
 
 export interface Ranges {
@@ -42,17 +46,17 @@ export const around = (time: number, reach: number): Range => ({
   to: time + reach,
 });
 
-/** Ends at the present, rounded up so that a long range is not asked for again every second. */
-function endingNow(span: number, now: number): Range {
+/** Ends where the store does, rounded up so that a long range is not asked for every second. */
+function endingNow(span: number, now: number, history: History): Range {
   const step = stepFor({ from: 0, to: span }, 1000, SECOND);
-  const to = Math.ceil(now / step) * step;
+  const to = Math.ceil((now - Math.min(history.lag, LONGEST_LAG)) / step) * step;
   return { from: Math.max(0, to - span), to };
 }
 
 function defaultRange(history: History, now: number): Range {
   if (history.growing) {
     const age = Math.ceil((now - history.from) / SECOND + 2) * SECOND;
-    return endingNow(Math.min(15 * MINUTE, Math.max(30 * SECOND, age)), now);
+    return endingNow(Math.min(15 * MINUTE, Math.max(30 * SECOND, age)), now, history);
   }
   const whole = wholeRange(history);
   return history.imported ? whole : { ...whole, from: Math.max(whole.from, whole.to - HOUR) };
@@ -89,8 +93,8 @@ export function rangesOf(route: Route, history: History, now: number, zone: stri
   const axis = !open
     ? defaultRange(history, now)
     : isRelative(route.from ?? "")
-      ? endingNow(now - from, now)
-      : { from, to: endingNow(now - from, now).to };
+      ? endingNow(now - from, now, history)
+      : { from, to: Math.max(from + SHORTEST, endingNow(now - from, now, history).to) };
   return { axis, selection: axis, selected: false, baseline, live: open || history.growing };
 }
 
@@ -129,6 +133,39 @@ export function comparingWith(baseline: Range): Change {
     "baseline-to": to,
     view: "compare",
     finding: undefined,
+  };
+}
+
+/** "Before" and "After" only where that is true. */
+export function sideTitles(selection: Range, baseline?: Range) {
+  return baseline && baseline.from < selection.from && baseline.to < selection.to
+    ? { baseline: "Before", selection: "After" }
+    : { baseline: "Baseline", selection: "Selection" };
+}
+
+/** The selection becomes the baseline, and the baseline the selection. */
+export function swapping(selection: Range, baseline: Range, axis: Range): Change {
+  return { ...selecting(baseline, spanning(axis, baseline)), ...comparingWith(selection) };
+}
+
+export const spanning = (a: Range, b: Range): Range => ({
+  from: Math.min(a.from, b.from),
+  to: Math.max(a.to, b.to),
+});
+
+const AROUND_A_MARK = 30 * MINUTE;
+const SAME_DEPLOY = 30 * SECOND;
+
+/** Compares the time after a mark with the time before it, each up to the next mark. */
+export function comparingAcross(mark: number, marks: number[], known: Range, axis: Range): Change {
+  const others = marks.filter((other) => Math.abs(other - mark) > SAME_DEPLOY);
+  const from = Math.max(known.from, mark - AROUND_A_MARK, ...others.filter((time) => time < mark));
+  const to = Math.min(known.to, mark + AROUND_A_MARK, ...others.filter((time) => time > mark));
+  const before = { from: Math.min(from, mark - SECOND), to: mark };
+  const after = { from: mark, to: Math.max(to, mark + SECOND) };
+  return {
+    ...selecting(after, spanning(axis, spanning(before, after))),
+    ...comparingWith(before),
   };
 }
 

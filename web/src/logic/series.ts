@@ -1,7 +1,7 @@
 /** Values over time, as charts take them. */
 
 import type { Buckets, PercentileBucket, Values } from "../api/types";
-import { sum } from "./format";
+import { duration, largest, sum } from "./format";
 import type { Range } from "./time";
 
 export interface Line {
@@ -10,6 +10,8 @@ export interface Line {
   colour: string;
   values: Values;
   filled?: boolean;
+  /** Each value is the mean of its step, so the highest of them is not the peak. */
+  isMean?: boolean;
 }
 
 /** Value i of each line holds from starts[i] to ends[i]. */
@@ -43,6 +45,21 @@ export function percentileSteps(buckets: PercentileBucket[], step: number): Step
     lines,
   };
 }
+
+/** What the largest value of each line is. */
+export function highestTitle({ starts, ends, lines }: Steps): string {
+  const step = (ends[0] ?? 0) - (starts[0] ?? 0);
+  return lines.some(({ isMean }) => isMean) ? `highest ${duration(step)} mean` : "highest";
+}
+
+export const highestOf = (values: Values) =>
+  values.reduce<number | null>((a, b) => (a === null || (b !== null && b > a) ? b : a), null);
+
+/** How far the values reach below zero, and above it. */
+export const reachOf = (values: Values): [below: number, above: number] => [
+  largest(values.map((value) => value && -value)),
+  largest(values),
+];
 
 /** The times between the first value and the last that have none. */
 export function gapsOf({ starts, ends, lines }: Steps): Range[] {

@@ -1,9 +1,10 @@
 /** Where the findings, captures and events above the timeline go. */
 
-import { spanOf } from "./ranges";
+import { overlaps, spanOf } from "./ranges";
 import type { Range } from "./time";
 
-const MAX_ROWS = 3;
+/** How many of a kind may stand on top of each other. Of other kinds, one. */
+const MOST_STACKED: Record<string, number> = { mark: 3, finding: 2 };
 
 /** At most one of each kind in every few pixels, since more could not be told apart. */
 export function thinned<T extends Range & { kind: string }>(items: T[], axis: Range): T[] {
@@ -12,17 +13,23 @@ export function thinned<T extends Range & { kind: string }>(items: T[], axis: Ra
   return [...new Map(items.map((item) => [slotOf(item), item])).values()];
 }
 
-/**
- * A row for each extent, so that none hides another. Earlier ones choose first, and those that
- * find no room share the last row.
- */
-export function rowsOf(extents: Range[]): number[] {
-  const taken = Array.from({ length: MAX_ROWS - 1 }, (): Range[] => []);
-  return extents.map((extent) => {
-    const free = taken.findIndex((row) =>
-      row.every(({ from, to }) => to <= extent.from || extent.to <= from),
-    );
-    taken[free]?.push(extent);
-    return free < 0 ? MAX_ROWS - 1 : free;
-  });
+export interface Placed<T> {
+  note: T;
+  row: number;
+  /** Those of its kind that found no room, and that it stands for too. */
+  others: T[];
+}
+
+/** A row for each note, so that none hides another. Earlier ones choose first. */
+export function placed<T extends Range & { kind: string }>(notes: T[]): Placed<T>[] {
+  const all: Placed<T>[] = [];
+  for (const note of notes) {
+    const inTheWay = all.filter((other) => overlaps(other.note, note));
+    const alike = inTheWay.filter((other) => other.note.kind === note.kind);
+    let row = 0;
+    while (inTheWay.some((other) => other.row === row)) row++;
+    if (alike.length < (MOST_STACKED[note.kind] ?? 1)) all.push({ note, row, others: [] });
+    else alike.at(-1)?.others.push(note);
+  }
+  return all;
 }

@@ -41,9 +41,25 @@ export function addNodes(tree: Tree, branch: Branch, answer: TreeAnswer) {
     nodes.push(node);
   }
   branch.childCount = answer.children;
-  const rank = ({ spot }: TreeNode) =>
-    spot.change === undefined ? spot.share : Math.abs(spot.change);
-  for (const { children } of [branch, ...nodes]) children.sort((a, b) => rank(b) - rank(a));
+  if (tree.summary.baseline) sortByChange(tree);
+  else for (const { children } of [branch, ...nodes]) children.sort(byShare);
+}
+
+const byShare = (a: TreeNode, b: TreeNode) => b.spot.share - a.spot.share;
+
+/** In a fixed pool, what one method gains the others lose. The gain is the news. */
+export const changeRank = ({ change = 0, verdict }: Spot) =>
+  verdict === "more" ? change : verdict === "less" ? -change / 2 : 0;
+
+/** By the largest change in or below each node, because changes below it may cancel out. */
+function sortByChange(tree: Tree) {
+  const ranks = new Map<TreeNode | undefined, number>();
+  const rank = (node?: TreeNode) => ranks.get(node) ?? 0;
+  const sort = ({ children }: Branch) =>
+    children.sort((a, b) => rank(b) - rank(a) || byShare(a, b));
+  for (const node of descendants(tree.top).reverse())
+    ranks.set(node, Math.max(changeRank(node.spot), rank(sort(node)[0])));
+  sort(tree.top);
 }
 
 export function treeOf(answer: TreeAnswer): Tree {
@@ -68,22 +84,6 @@ export function descendants(branch: Branch): TreeNode[] {
     for (const child of [...node.children].reverse()) pending.push(child);
   }
   return found;
-}
-
-function heavyPath(tree: Tree): TreeNode[] {
-  const path = [];
-  for (let node = tree.top.children[0]; node; node = node.children[0]) path.push(node);
-  return path;
-}
-
-/** How a tree is first shown: open down to these nodes, with the cursor on `start`. */
-export function initialView(tree: Tree): { reveal: TreeNode[]; start?: TreeNode } {
-  const matches = descendants(tree.top).filter(({ spot }) => spot.match);
-  if (matches.length) return { reveal: matches.slice(0, 100), start: matches[0] };
-  // An inverted tree's answer is its list of roots, which one long chain of callers would push out of view.
-  if (tree.summary.inverted) return { reveal: [], start: tree.top.children[0] };
-  const path = heavyPath(tree);
-  return { reveal: path.slice(-1), start: path.findLast(({ spot }) => spot.app) ?? path.at(-1) };
 }
 
 /** A node, or with `rest` the children of `branch` that the server has not sent. */

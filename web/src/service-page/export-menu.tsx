@@ -1,7 +1,8 @@
 import { useContext } from "preact/hooks";
-import { apiUrl } from "../api/client";
+import { type ApiError, apiUrl, download } from "../api/client";
 import { Menu } from "../components/controls";
 import { SourceContext } from "../components/frame";
+import { setJob } from "../hooks/jobs";
 import { linkTo } from "../hooks/route";
 import { useScope } from "../hooks/scope";
 import { baselineParameters, profileParameters } from "../logic/parameters";
@@ -16,6 +17,17 @@ const FORMATS = [
   ["snapshot", "Snapshot", "a small store, for jstrata serve"],
 ] as const;
 
+async function exportFile(name: string, url: string) {
+  const job = {};
+  setJob(job, { state: "running", text: `Exporting: ${name}…` });
+  try {
+    await download(url);
+    setJob(job);
+  } catch (error) {
+    setJob(job, { state: "failed", text: `The export failed: ${(error as ApiError).message}` });
+  }
+}
+
 export function ExportMenu() {
   const { parameters, jvmParameters, route, baseline, live, selection } = useScope();
   const { configure } = useContext(SourceContext);
@@ -26,7 +38,7 @@ export function ExportMenu() {
       return { "jvm-id": route["instant-jvm-id"], ...jvmParameters, at: route.instant };
     const compared =
       format === "html" && route.view === "compare" && baselineParameters(route, baseline);
-    return { ...parameters, ...profileParameters(route), ...compared };
+    return { ...parameters, ...profileParameters(route), ...compared, search: route.search };
   };
   // A link that followed the present would show its reader something else.
   const link = linkTo(live ? showing(selection) : {});
@@ -40,9 +52,12 @@ export function ExportMenu() {
         <a href={link}>A link to these times</a>
       )}
       {FORMATS.map(([format, name, use]) => (
-        <a key={format} href={apiUrl("export", { format, ...parametersOf(format) })} download>
+        <button
+          key={format}
+          onClick={() => exportFile(name, apiUrl("export", { format, ...parametersOf(format) }))}
+        >
           {name} <span class="muted">{use}</span>
-        </a>
+        </button>
       ))}
       <button onClick={configure}>Source links…</button>
     </Menu>

@@ -3,8 +3,7 @@ import { Field, type Options, Select } from "../components/controls";
 import { useApi } from "../hooks/api";
 import { navigate } from "../hooks/route";
 import { useScope } from "../hooks/scope";
-import { jvmName, startOf } from "../logic/jvms";
-import { shortTimeText } from "../logic/time";
+import { jvmLabel } from "../logic/jvms";
 
 const POOLS_REFRESH_MS = 30_000;
 
@@ -30,10 +29,7 @@ function usePools(): Options {
 export function Filters() {
   const { route, jvms, zone, now } = useScope();
   const pools = usePools();
-  const jvmOptions: Options = jvms.map((jvm) => [
-    String(jvm.jvm_id),
-    `${jvmName(jvm)}, ${shortTimeText(startOf(jvm), zone, now)}${jvm.ended_ms ? ", exited" : ""}`,
-  ]);
+  const jvmOptions: Options = jvms.map((jvm) => [String(jvm.jvm_id), jvmLabel(jvm, zone, now)]);
   const ofPid = jvms.find(({ pid }) => String(pid) === route.pid)?.jvm_id;
   const isFiltered = route["jvm-id"] ?? route.pid ?? route.pool ?? route.thread ?? route.activity;
   const none = { "jvm-id": "", pid: "", pool: "", thread: "", activity: "" };

@@ -3,8 +3,8 @@ import type { Finding } from "../api/types";
 import { bySeverity, causesOf, FindingList } from "../components/finding-list";
 import { linkTo } from "../hooks/route";
 import { useScope } from "../hooks/scope";
+import { isDuring } from "../logic/findings";
 import { plural } from "../logic/format";
-import { findingRange, overlaps } from "../logic/ranges";
 import { DumpSummaries } from "./dump-summary";
 
 const FIRST_FINDINGS = 2;
@@ -13,11 +13,7 @@ const FIRST_FINDINGS = 2;
 export function FindingsStrip({ findings }: { findings: Finding[] }) {
   const { selection, now, route } = useScope();
   const [all, setAll] = useState(false);
-  const during = findings
-    .filter((finding) =>
-      overlaps(selection, { ...findingRange(finding), ...(!finding.ended_ms && { to: Infinity }) }),
-    )
-    .sort(bySeverity);
+  const during = findings.filter((finding) => isDuring(finding, selection)).sort(bySeverity);
   const others = causesOf(during).length - FIRST_FINDINGS;
   if (!during.length) return <DumpSummaries hasFindings={false} />;
   return (

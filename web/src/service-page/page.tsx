@@ -1,12 +1,13 @@
+import { useRef } from "preact/hooks";
 import type { Jvm, Status, Timeline as TimelineAnswer } from "../api/types";
 import { Loaded, Note } from "../components/states";
 import { useApi } from "../hooks/api";
 import { type Scope, ScopeContext, useScope } from "../hooks/scope";
 import { useZone } from "../hooks/zone";
-import { historyOf, jvmsIn, jvmStatuses } from "../logic/jvms";
+import { awaitsExit, historyOf, jvmsIn, jvmStatuses, STORE_DELAY } from "../logic/jvms";
 import { rangesOf } from "../logic/ranges";
 import type { Route } from "../logic/route";
-import { SECOND, stepFor } from "../logic/time";
+import { type Range, SECOND, stepFor } from "../logic/time";
 import { Filters } from "./filters";
 import { FindingsStrip } from "./findings-strip";
 import { SourceSetting } from "./source-setting";
@@ -14,8 +15,6 @@ import { Tabs } from "./tabs";
 import { TimeControls } from "./time-controls";
 import { Timeline } from "./timeline/timeline";
 
-/** Samples reach the store a few seconds after their time. */
-const STORE_DELAY_MS = 10 * SECOND;
 const JVMS_REFRESH_MS = 30 * SECOND;
 const TIMELINE_POINTS = 600;
 
@@ -23,6 +22,14 @@ interface Props {
   service: string;
   route: Route;
   status: Status;
+}
+
+/** Changes with each start and exit, and while new samples may fall into a range that stays. */
+function revisionOf(range: Range, scope: Pick<Scope, "history" | "live" | "now" | "jvms">): number {
+  const { history, live, now, jvms } = scope;
+  const mayChange = history.growing && !live && range.to > now - STORE_DELAY - history.lag;
+  const exits = jvms.filter(({ ended_ms }) => ended_ms).length;
+  return jvms.length + exits + (mayChange ? Math.floor(now / stepFor(range, 1000, SECOND)) : 0);
 }
 
 function scopeOf({ service, route, status }: Props, jvms: Jvm[], zone: string): Scope {
@@ -36,7 +43,6 @@ function scopeOf({ service, route, status }: Props, jvms: Jvm[], zone: string): 
   const ranges = rangesOf(route, history, now, zone);
   const jvmParameters = { service, pid: route.pid, "jvm-id": route["jvm-id"] };
   const { pool, thread, activity } = route;
-  const mayChange = history.growing && !ranges.live && ranges.selection.to > now - STORE_DELAY_MS;
   return {
     ...ranges,
     route,
@@ -49,13 +55,13 @@ function scopeOf({ service, route, status }: Props, jvms: Jvm[], zone: string): 
     selectedJvms: jvmsIn(chosen, ranges.selection),
     jvmParameters,
     parameters: { ...jvmParameters, ...ranges.selection, pool, thread, activity },
-    revision: mayChange ? Math.floor(now / stepFor(ranges.selection, 1000, SECOND)) : 0,
+    revision: revisionOf(ranges.selection, { history, live: ranges.live, now, jvms }),
   };
 }
 
 function SamplingNotes({ timeline }: { timeline?: TimelineAnswer }) {
-  const { status, service, selection, now } = useScope();
-  const seen = selection.to > now - STORE_DELAY_MS ? jvmStatuses(status, service) : [];
+  const { status, service, selection, now, history } = useScope();
+  const seen = selection.to > now - STORE_DELAY - history.lag ? jvmStatuses(status, service) : [];
   const hidden = timeline?.events.findLast(({ kind }) => kind === "virtual_threads")?.text;
   const hiddenNow = seen.some((jvm) => jvm.hidden_virtual_threads);
   const withProblem = seen.filter(({ state, reason }) => reason && state !== "stretched");
@@ -74,12 +80,12 @@ function SamplingNotes({ timeline }: { timeline?: TimelineAnswer }) {
 }
 
 function Workspace() {
-  const { axis, parameters, history, live, now } = useScope();
-  const mayChange = history.growing && !live && axis.to > now - STORE_DELAY_MS;
+  const scope = useScope();
+  const { axis, parameters } = scope;
   const timeline = useApi(
     "timeline",
     { ...parameters, ...axis, points: TIMELINE_POINTS },
-    mayChange ? Math.floor(now / stepFor(axis, 1000, SECOND)) : 0,
+    revisionOf(axis, scope),
   );
   return (
     <>
@@ -96,11 +102,20 @@ function Workspace() {
   );
 }
 
+/** Asks again at each start and exit, and goes on asking until the store knows of the exit. */
+function useJvms(service: string, status: Status) {
+  const known = useRef<Jvm[]>([]);
+  const running = jvmStatuses(status, service).reduce((sum, { jvm_id }) => sum + (jvm_id ?? 0), 0);
+  const period = known.current.some((jvm) => awaitsExit(jvm, status)) ? SECOND : JVMS_REFRESH_MS;
+  const jvms = useApi("jvms", { service }, running + Math.floor(status.now_ms / period));
+  known.current = jvms.data ?? [];
+  return jvms;
+}
+
 export function ServicePage(props: Props) {
   const { service, status } = props;
   const zone = useZone();
-  const running = jvmStatuses(status, service).reduce((sum, { jvm_id }) => sum + (jvm_id ?? 0), 0);
-  const jvms = useApi("jvms", { service }, running + Math.floor(status.now_ms / JVMS_REFRESH_MS));
+  const jvms = useJvms(service, status);
   return (
     <Loaded from={jvms}>
       {(data) => (

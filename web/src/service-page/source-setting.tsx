@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { Dialog } from "../components/controls";
 import { SourceContext } from "../components/frame";
-import { isSourceTemplate, SOURCE_PRESETS } from "../logic/source-link";
+import { SOURCE_PRESETS, templateProblem } from "../logic/source-link";
 
 interface DialogProps {
   service: string;
@@ -13,7 +13,7 @@ interface DialogProps {
 
 function SourceDialog({ service, template, onSave, onClose }: DialogProps) {
   const [draft, setDraft] = useState(template);
-  const isWrong = draft !== "" && !isSourceTemplate(draft);
+  const problem = draft && templateProblem(draft);
   const save = (event: Event) => {
     event.preventDefault();
     onSave(draft);
@@ -37,15 +37,13 @@ function SourceDialog({ service, template, onSave, onClose }: DialogProps) {
           value={draft}
           onInput={(event) => setDraft(event.currentTarget.value.trim())}
         />
-        {isWrong && (
-          <p role="alert">A template starts with a scheme, such as https:// or vscode://.</p>
-        )}
+        {problem && <p role="alert">{problem}</p>}
         <p class="muted">
           {"{path}, {file}, {line}, {package}, {class} and {method}"} are filled in. This browser
           keeps the template; <code>source-url</code> in jstrata.conf sets one for everybody.
         </p>
         <div class="form-actions">
-          <button class="primary" disabled={isWrong}>
+          <button class="primary" disabled={Boolean(problem)}>
             Save
           </button>
         </div>

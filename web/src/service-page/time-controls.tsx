@@ -3,6 +3,7 @@ import { useKeys } from "../hooks/keys";
 import { navigate } from "../hooks/route";
 import { useScope } from "../hooks/scope";
 import { duration } from "../logic/format";
+import { refocused } from "../logic/navigation";
 import {
   editableRangeText,
   following,
@@ -62,7 +63,7 @@ export function TimeControls() {
   const preset = PRESETS.find(([from]) => live && from === route.from)?.[0];
   const commit = (text: string) => {
     const change = typedRange(text, zone, now, history);
-    return change ? navigate(change) : TIME_HELP;
+    return change ? navigate({ ...change, ...refocused(route, change) }) : TIME_HELP;
   };
   return (
     <>

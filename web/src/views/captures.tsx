@@ -13,7 +13,7 @@ import { FrameLine, FrameName } from "../components/frame";
 import { type Column, Grid } from "../components/grid";
 import { Panel } from "../components/panel";
 import { Loaded, Note } from "../components/states";
-import { type Remote, useApi } from "../hooks/api";
+import type { Remote } from "../hooks/api";
 import { navigate, linkTo } from "../hooks/route";
 import { useScope, useSelection } from "../hooks/scope";
 import { selfOf, totalOf } from "../logic/amounts";
@@ -22,9 +22,9 @@ import { className, parseFrame } from "../logic/frame";
 import { selectingInContext } from "../logic/ranges";
 import { barColumn } from "./bar-column";
 import { OperationButton } from "./operation-button";
-import { nameColumn } from "./hotspots";
 import { EmptySelection } from "./empty-selection";
 import { percentileColumns } from "./percentile-columns";
+import { nameColumn } from "./profile/columns";
 import { CAPTURE_KINDS } from "./profile/controls";
 
 const nanoseconds: Format = (value) => duration(value / 1e6);
@@ -92,7 +92,11 @@ function TakeCapture() {
           )}
         </>
       )}
-      onDone={({ from_ms: from, to_ms: to }) => navigate(selectingInContext({ from, to: to + 1 }))}
+      noun="capture"
+      leadsTo={({ from_ms: from, to_ms: to }) => ({
+        ...selectingInContext({ from, to: to + 1 }),
+        view: "captures",
+      })}
     >
       <Select<string> label="Duration" value={length} options={DURATIONS} onChange={setLength} />
       <Field
@@ -183,8 +187,8 @@ function Events({ answer, kind }: { answer: Captures; kind: CaptureKind }) {
 }
 
 export function CapturesView() {
-  const { jvmParameters, selection, revision, route } = useScope();
-  const answer = useApi("captures", { ...jvmParameters, ...selection, limit: 1000 }, revision);
+  const { route } = useScope();
+  const answer = useSelection("captures", { activity: undefined, limit: 1000 });
   const chosen = route.capture ?? "cpu";
   const kindOf = (name: string) => answer.data?.kinds.find(({ kind }) => kind === name);
   const kinds = CAPTURE_KINDS.map(
@@ -194,7 +198,7 @@ export function CapturesView() {
     const kind = kindOf(chosen);
     if (!data.captures.length || !kind) {
       return (
-        <EmptySelection title="No capture in this selection">
+        <EmptySelection title="No capture in this selection" wholeJvm>
           A Flight Recorder capture shows what dumps cannot: CPU without safepoint bias,
           allocations, exceptions, and true durations of I/O and lock waits.
         </EmptySelection>

@@ -4,7 +4,16 @@ import { navigate } from "../hooks/route";
 import { type Scope, useScope } from "../hooks/scope";
 import { jvmName, previousStart } from "../logic/jvms";
 import { baselineParameters } from "../logic/parameters";
-import { comparingWith, NO_BASELINE, preceding, selecting, spanOf } from "../logic/ranges";
+import {
+  comparingWith,
+  NO_BASELINE,
+  preceding,
+  selecting,
+  sideTitles,
+  spanning,
+  spanOf,
+  swapping,
+} from "../logic/ranges";
 import { rangeText } from "../logic/time";
 import { SHAPES } from "./profile/explorer";
 import { Profile } from "./profile/profile";
@@ -61,6 +70,27 @@ function Baselines() {
   );
 }
 
+function Sides() {
+  const scope = useScope();
+  const { route, selection, baseline, axis, zone, now } = scope;
+  const isOfTimes = baseline && !route["baseline-service"] && !route["baseline-jvm-id"];
+  const titles = sideTitles(selection, isOfTimes ? baseline : undefined);
+  return (
+    <>
+      <span class="baseline-text">
+        {titles.baseline}: <b>{baselineText(scope)}</b>
+        {isOfTimes && baseline.from > selection.from && ", which is the later time"} →{" "}
+        {titles.selection}: <b>{rangeText(selection, zone, now)}</b>
+      </span>
+      {isOfTimes && (
+        <button onClick={() => navigate(swapping(selection, baseline, spanning(axis, selection)))}>
+          Swap
+        </button>
+      )}
+    </>
+  );
+}
+
 export function CompareView() {
   const scope = useScope();
   const baseline = baselineParameters(scope.route, scope.baseline);
@@ -68,7 +98,7 @@ export function CompareView() {
   if (!baseline) {
     return (
       <Empty title="Choose a baseline to compare the selection with">
-        <p>Drag a second range on the timeline, or choose one:</p>
+        <p>Drag a second range on the timeline, click a mark, or choose one:</p>
         <div class="choices">
           <Baselines />
         </div>
@@ -84,9 +114,7 @@ export function CompareView() {
           options={SHAPES}
           onChange={(next) => navigate({ shape: next })}
         />
-        <span class="baseline-text">
-          Baseline: <b>{baselineText(scope)}</b>
-        </span>
+        <Sides />
         <span class="spacer" />
         <Baselines />
       </div>

@@ -2,28 +2,32 @@ import type { ComponentChildren } from "preact";
 import { Empty, Note } from "../components/states";
 import { linkTo } from "../hooks/route";
 import { useScope } from "../hooks/scope";
+import { NO_THREAD_FILTERS, threadFiltersText } from "../logic/parameters";
 import { showing, wholeRange } from "../logic/ranges";
 import { timeText } from "../logic/time";
 
 /** An empty view, with links that widen the selection. */
 export function EmptySelection({
   title,
+  wholeJvm,
   children,
 }: {
   title: string;
+  /** The view ignores the filters on threads. */
+  wholeJvm?: boolean;
   children?: ComponentChildren;
 }) {
   const { route, history, selection } = useScope();
+  const ofThreads = !wholeJvm && threadFiltersText(route);
   const isPart = selection.from > history.from || selection.to <= history.to;
   return (
     <Empty title={title}>
+      {ofThreads && <p>The filters leave only {threadFiltersText(route)}.</p>}
       {children && <p>{children}</p>}
       <p class="choices">
         {isPart && <a href={linkTo(showing(wholeRange(history)))}>Show all history</a>}
-        {route.search && <a href={linkTo({ search: undefined })}>Clear the search</a>}
-        {(route.pool ?? route.thread) && (
-          <a href={linkTo({ pool: undefined, thread: undefined })}>Show all threads</a>
-        )}
+        {route.search && !wholeJvm && <a href={linkTo({ search: undefined })}>Clear the search</a>}
+        {ofThreads && <a href={linkTo(NO_THREAD_FILTERS)}>Clear the filters</a>}
       </p>
     </Empty>
   );
@@ -39,4 +43,11 @@ export function ExpiredNote({ until }: { until: number | null | undefined }) {
       time.
     </Note>
   );
+}
+
+/** For views of whole JVMs, under filters that suggest otherwise. */
+export function WholeJvmNote() {
+  return threadFiltersText(useScope().route) ? (
+    <Note>This view shows whole JVMs. The filters on pool, thread and activity do not apply.</Note>
+  ) : null;
 }

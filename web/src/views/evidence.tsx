@@ -1,34 +1,50 @@
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { EvidenceGroup, Finding } from "../api/types";
 import { ActivityName } from "../components/activity";
-import { FindingList, FindingTime, kindName } from "../components/finding-list";
+import {
+  bySeverity,
+  causesOf,
+  FindingList,
+  FindingTime,
+  kindName,
+} from "../components/finding-list";
 import { FrameName, SourceLink } from "../components/frame";
-import { type Figure, Figures, Scroller } from "../components/panel";
+import { Figures, Scroller } from "../components/panel";
 import { Stack } from "../components/stack";
 import { Empty, Loaded } from "../components/states";
 import { useApi } from "../hooks/api";
 import { useKeys } from "../hooks/keys";
-import { navigate, linkTo } from "../hooks/route";
+import { navigate, linkTo, replaceRoute } from "../hooks/route";
 import { useScope } from "../hooks/scope";
-import { bytes, count, decimal, duration, type Format, percent, plural } from "../logic/format";
+import { useIsNarrow } from "../hooks/size";
+import { factTexts } from "../logic/facts";
+import { evidenceRange, isDuring, isSilent, nearestFinding } from "../logic/findings";
+import { count, plural } from "../logic/format";
 import { parseFrame, shortName } from "../logic/frame";
-import { comparingWith, findingRange, preceding, selectingInContext } from "../logic/ranges";
+import { NEAREST_FINDING } from "../logic/navigation";
+import { NO_THREAD_FILTERS } from "../logic/parameters";
+import {
+  comparingWith,
+  NO_BASELINE,
+  overlaps,
+  preceding,
+  selectingInContext,
+} from "../logic/ranges";
+import type { Change } from "../logic/route";
 import { exactTimeText } from "../logic/time";
 
 const REFRESH_MS = 4000;
 
-const UNIT_FORMATS: Record<string, Format> = {
-  share: percent,
-  bytes,
-  ms: duration,
-  us: (value) => duration(value / 1000),
+const UNFILTERED: Change = {
+  ...NO_THREAD_FILTERS,
+  ...NO_BASELINE,
+  search: undefined,
+  cpu: undefined,
+  capture: undefined,
+  detail: undefined,
+  node: undefined,
+  transforms: [],
 };
-
-function factFigure([key, value]: [string, unknown]): Figure {
-  const unit = key.split("_").at(-1) ?? "";
-  const format = UNIT_FORMATS[unit];
-  const name = kindName(format && unit !== "share" ? key.slice(0, -unit.length - 1) : key);
-  return [name, typeof value === "number" ? (format ?? decimal)(value) : String(value)];
-}
 
 function Group({ group }: { group: EvidenceGroup }) {
   const { threads, stack, waits_for: lock } = group;
@@ -57,8 +73,11 @@ function Group({ group }: { group: EvidenceGroup }) {
 }
 
 function NextSteps({ finding }: { finding: Finding }) {
-  const range = findingRange(finding);
-  const during = { ...selectingInContext(range), finding: undefined };
+  const { jvms } = useScope();
+  const range = evidenceRange(finding);
+  // The service's other JVMs, and filters from earlier, would hide what this one did.
+  const jvm = jvms.length > 1 && { "jvm-id": finding.jvm_id, pid: undefined };
+  const during = { ...selectingInContext(range), ...jvm, ...UNFILTERED, finding: undefined };
   const { time_ms: time, culprit } = finding.evidence ?? {};
   const moment = {
     instant: time ?? range.from,
@@ -66,8 +85,13 @@ function NextSteps({ finding }: { finding: Finding }) {
     "thread-id": culprit?.thread_id,
   };
   const steps = {
-    "Call tree of this time": { view: "tree" },
-    "Threads at that moment": { view: "threads", ...moment },
+    [isSilent(finding) ? "Call tree of its last dumps" : "Call tree of this time"]: {
+      view: "tree",
+    },
+    [isSilent(finding) ? "Threads in its last dump" : "Threads at that moment"]: {
+      view: "threads",
+      ...moment,
+    },
     "Compare with just before": comparingWith(preceding(range)),
     Locks: { view: "locks" },
     "Heap, GC and CPU": { view: "jvm" },
@@ -86,9 +110,13 @@ function NextSteps({ finding }: { finding: Finding }) {
 function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Finding[] }) {
   const { now, zone } = useScope();
   const { culprit, groups = [], facts = {}, time_ms: time } = finding.evidence ?? {};
+  // On a phone it opens below the edge of the screen.
+  const title = useRef<HTMLDivElement>(null);
+  const isNarrow = useIsNarrow();
+  useEffect(() => void (isNarrow && title.current?.scrollIntoView()), [isNarrow]);
   return (
     <Scroller label="Evidence" class="evidence">
-      <div class={`evidence-title ${finding.severity}`}>
+      <div ref={title} class={`evidence-title ${finding.severity}`}>
         <h2 class="finding-kind">{kindName(finding.kind)}</h2>
         <span class="muted">{finding.severity}</span>
         <FindingTime finding={finding} now={now} />
@@ -113,12 +141,7 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
         now={now}
         linkOf={({ finding_id }) => linkTo({ finding: finding_id })}
       />
-      <Figures
-        class="tiles"
-        of={Object.entries(facts)
-          .filter(([, value]) => value !== null)
-          .map(factFigure)}
-      />
+      <Figures class="tiles" of={factTexts(facts, zone)} />
       {time && groups.length > 0 && (
         <p class="muted">Stacks of the dump at {exactTimeText(time, zone)}</p>
       )}
@@ -131,14 +154,43 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
   );
 }
 
-export function EvidenceView() {
-  const { route, history, now } = useScope();
+/** Opens the finding of a time that was just chosen, or else goes back to the view. */
+function NearestFinding() {
+  const { jvmParameters, selection } = useScope();
+  const answer = useApi("findings", { ...jvmParameters, ...selection });
+  const findings = answer.loading ? undefined : answer.data;
+  useEffect(() => {
+    if (!findings) return;
+    const nearest = nearestFinding(causesOf(findings).sort(bySeverity), selection);
+    replaceRoute({ finding: nearest?.finding_id });
+  }, [findings, selection]);
+  return <Loaded from={answer}>{() => null}</Loaded>;
+}
+
+/** A finding is never shown under another time or JVM. One that a link opens gets its own time. */
+function useMatchingSelection(finding: Finding | undefined, isLink: boolean) {
+  const { route, selection } = useScope();
+  const isOfJvm = route["jvm-id"]?.split(",").includes(String(finding?.jvm_id)) ?? true;
+  const isInRange =
+    !finding || isDuring(finding, selection) || overlaps(evidenceRange(finding), selection);
+  useEffect(() => {
+    if (!finding || (isOfJvm && isInRange)) return;
+    const itsTime = { ...selectingInContext(evidenceRange(finding)), finding: finding.finding_id };
+    replaceRoute(isOfJvm && isLink ? itsTime : { finding: NEAREST_FINDING });
+  }, [finding, isOfJvm, isInRange, isLink]);
+}
+
+function ChosenFinding() {
+  const { route, history, now, selection } = useScope();
   const answer = useApi(
     "findings",
     { "finding-id": route.finding },
     history.growing ? Math.floor(now / REFRESH_MS) : 0,
   );
-  useKeys({ Escape: () => navigate({ finding: undefined }) });
+  const [opened] = useState(selection);
+  const hasMoved =
+    Boolean(route.to ?? route.at) && JSON.stringify(opened) !== JSON.stringify(selection);
+  useMatchingSelection(answer.data?.[0], !hasMoved);
   return (
     <Loaded from={answer}>
       {([finding, ...symptoms]) =>
@@ -150,4 +202,9 @@ export function EvidenceView() {
       }
     </Loaded>
   );
+}
+
+export function EvidenceView() {
+  useKeys({ Escape: () => navigate({ finding: undefined }) });
+  return useScope().route.finding === NEAREST_FINDING ? <NearestFinding /> : <ChosenFinding />;
 }

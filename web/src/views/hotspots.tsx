@@ -1,27 +1,22 @@
 import type { Hotspots, Spot, Summary } from "../api/types";
-import { FrameLine } from "../components/frame";
 import { type Column, Grid } from "../components/grid";
 import { Panel } from "../components/panel";
 import { Loaded } from "../components/states";
 import { replaceRoute, navigate, linkTo } from "../hooks/route";
 import { useScope, useSelection } from "../hooks/scope";
-import { AMOUNT_FORMATS, frameOf, totalOf } from "../logic/amounts";
+import { useIsNarrow } from "../hooks/size";
+import { AMOUNT_FORMATS, totalOf } from "../logic/amounts";
 import { count, percent } from "../logic/format";
 import { shortName } from "../logic/frame";
-import { profileParameters } from "../logic/parameters";
+import { charting, profileParameters, seriesOf } from "../logic/parameters";
+import { adding } from "../logic/transforms";
 import { BiasNote } from "./profile/bias";
-import { spotColumns } from "./profile/columns";
+import { nameColumn, spotColumns } from "./profile/columns";
 import { ProfileControls } from "./profile/controls";
 import { NoSamples } from "./profile/profile";
 import { SummaryLine, SummaryNotes } from "./profile/summary";
 
 const MAX_ROWS = 5000;
-
-export const nameColumn = (title: string): Column<Spot> => ({
-  title,
-  value: ({ name }) => name,
-  render: (spot) => <FrameLine name={spot.name} app={spot.app} frame={frameOf(spot)} />,
-});
 
 function RelatedFrames({
   title,
@@ -71,8 +66,10 @@ function CallersAndCallees({ name }: { name: string }) {
     view: "tree",
     inverted: undefined,
     node: undefined,
-    transforms: [...route.transforms, `focus:${name}`],
+    ...adding(`focus:${name}`, route),
   };
+  const [spot] = answer.data?.hotspots ?? [];
+  const series = spot && !route.capture && seriesOf(spot, route.by ?? "method");
   return (
     <div class="column neighbours">
       <div class="toolbar">
@@ -80,9 +77,7 @@ function CallersAndCallees({ name }: { name: string }) {
           {shortName(name)}
         </b>
         <a href={linkTo(focus)}>Call tree</a>
-        {!route.capture && answer.data?.hotspots[0]?.method === name && (
-          <a href={linkTo({ view: "percentiles", method: name })}>Percentiles</a>
-        )}
+        {series && <a href={linkTo(charting(series))}>Percentiles</a>}
       </div>
       <Loaded from={answer}>
         {(data) => {
@@ -101,6 +96,7 @@ function CallersAndCallees({ name }: { name: string }) {
 
 export function HotspotsView() {
   const { route } = useScope();
+  const isNarrow = useIsNarrow();
   const sort = route.sort ?? "-Self";
   const answer = useSelection("hotspots", {
     ...profileParameters(route),
@@ -109,7 +105,10 @@ export function HotspotsView() {
     limit: MAX_ROWS,
   });
   const show = (data: Hotspots) => {
-    const chosen = route.spot ?? data.hotspots[0]?.name;
+    // A caller or callee may have been chosen that the search or the limit keeps off the list.
+    const isWhole = !route.search && data.count <= MAX_ROWS;
+    const isGone = isWhole && !data.hotspots.some(({ name }) => name === route.spot);
+    const chosen = (isGone ? undefined : route.spot) ?? data.hotspots[0]?.name;
     if (!chosen || !data.hotspots.length) return <NoSamples summary={data} />;
     return (
       <>
@@ -118,14 +117,14 @@ export function HotspotsView() {
           <Grid
             label="Hot spots"
             rows={data.hotspots}
-            columns={[...spotColumns(data), nameColumn("Name")]}
+            columns={[...spotColumns(data, isNarrow), nameColumn("Name")]}
             keyOf={({ name }) => name}
             chosen={chosen}
             onChoose={({ name }) => replaceRoute({ spot: name })}
             sort={sort}
             onSort={(order) => navigate({ sort: order })}
           />
-          <CallersAndCallees name={chosen} />
+          <CallersAndCallees key={chosen} name={chosen} />
         </div>
         <SummaryLine summary={data} captured={Boolean(route.capture)}>
           {data.count > MAX_ROWS &&

@@ -4,10 +4,18 @@ import { Loaded } from "../components/states";
 import { useMetrics } from "../hooks/metrics";
 import { useScope } from "../hooks/scope";
 import { count, duration, finePercent } from "../logic/format";
-import { differences, factsOf, flagsOf, jvmName, previousStart, startOf } from "../logic/jvms";
+import {
+  differences,
+  exitText,
+  factsOf,
+  flagsOf,
+  jvmName,
+  previousStart,
+  startOf,
+} from "../logic/jvms";
 import { METRIC_CHARTS, metricSteps } from "../logic/metric-charts";
 import { timeText } from "../logic/time";
-import { EmptySelection } from "./empty-selection";
+import { EmptySelection, WholeJvmNote } from "./empty-selection";
 import { SelectionChart } from "./selection-chart";
 
 const MAX_JVMS = 10;
@@ -20,14 +28,18 @@ function Charts({ metrics }: { metrics: Metrics }) {
   });
   if (!charts.length)
     return (
-      <EmptySelection title="No metrics in this selection">
+      <EmptySelection title="No metrics in this selection" wholeJvm>
         {history.imported && "Imported dumps have no metrics."}
       </EmptySelection>
     );
   return (
     <Scroller label="Metrics" class="charts">
       {charts.map(({ title, steps, format }) => (
-        <Panel key={title} title={title} aside={metrics.jvms > 1 && "per JVM"}>
+        <Panel
+          key={title}
+          title={title}
+          aside={metrics.jvms > 1 && (steps.lines[0]?.isMean ? "per JVM" : "the highest JVM")}
+        >
           <SelectionChart label={title} steps={steps} format={format} />
         </Panel>
       ))}
@@ -86,7 +98,14 @@ function Facts({ jvm }: { jvm: Jvm }) {
   const flags = flagsOf(jvm);
   const life: Figure[] = [
     [jvm.started_ms ? "Started" : "First seen", timeText(startOf(jvm), zone)],
-    ...(jvm.ended_ms ? [["Exited", timeText(jvm.ended_ms, zone)] as const] : []),
+    ...(jvm.ended_ms
+      ? [
+          [
+            "Ended",
+            exitText(jvm.ended_ms, jvm.ended_by_ms, (time) => timeText(time, zone)),
+          ] as const,
+        ]
+      : []),
     ...costOf(status.jvms.find(({ jvm_id }) => jvm_id === jvm.jvm_id)),
   ];
   const setup: Figure[] = [
@@ -111,6 +130,7 @@ export function JvmView() {
   return (
     <div class="split">
       <div class="column">
+        <WholeJvmNote />
         <Loaded from={metrics}>{(data) => <Charts metrics={data} />}</Loaded>
       </div>
       <Scroller label="Facts" class="side narrow">

@@ -7,11 +7,20 @@ import { Stack } from "../components/stack";
 import { Loaded } from "../components/states";
 import { replaceRoute, linkTo } from "../hooks/route";
 import { useScope, useSelection } from "../hooks/scope";
+import { frameOf } from "../logic/amounts";
 import { count, largest, percent, threadTime } from "../logic/format";
 import { barColumn } from "./bar-column";
 import { ExpiredNote, EmptySelection } from "./empty-selection";
 
-const keyOf = ({ lock_class, site }: Lock) => `${lock_class} ${site?.method}:${site?.line}`;
+/** Two locks can have the same class and site, but not the same main waiter. */
+const keyOf = ({ lock_class, site, waiters }: Lock) =>
+  `${lock_class} ${site?.method}:${site?.line} ${waiters[0]?.thread_name}`;
+
+const shareOf = ({ total_ms }: { total_ms: number }, lock: Lock) =>
+  percent(total_ms / lock.wait_ms);
+
+const holdersText = (lock: Lock) =>
+  lock.held_by.map((part) => `${part.thread_name} ${shareOf(part, lock)}`).join(", ");
 
 function lockColumns(most: number): Column<Lock>[] {
   return [
@@ -42,6 +51,11 @@ function lockColumns(most: number): Column<Lock>[] {
       value: (lock) => lock.site?.method,
       render: (lock) => <FrameLine frame={lock.site} />,
     },
+    {
+      title: "Held by",
+      hint: "By the wait time that each thread caused",
+      value: (lock) => holdersText(lock) || "unknown",
+    },
   ];
 }
 
@@ -65,6 +79,20 @@ function Stacks({ stacks, lock }: { stacks: LockStack[]; lock: Lock }) {
   );
 }
 
+function HolderShares({ lock }: { lock: Lock }) {
+  return (
+    <div class="card">
+      {lock.held_in.map((place) => (
+        <p class="card-facts">
+          <b class="share">{shareOf(place, lock)}</b>
+          {place.method ? <FrameLine frame={frameOf(place)} /> : "no application frame"}
+        </p>
+      ))}
+      <p class="muted">Held by {holdersText(lock)}</p>
+    </div>
+  );
+}
+
 function HoldersAndWaiters({ lock }: { lock: Lock }) {
   const peak = linkTo({
     view: "threads",
@@ -84,6 +112,13 @@ function HoldersAndWaiters({ lock }: { lock: Lock }) {
                 " A plain dump does not say who holds a java.util.concurrent lock."}
             </p>
           )}
+          {lock.max_locks > 1 && (
+            <p class="card muted">
+              This row has several locks, up to {count(lock.max_locks)} at once. The same threads
+              wait for them in the same code, so the dumps cannot tell them apart.
+            </p>
+          )}
+          {lock.held_by.length > 0 && <HolderShares lock={lock} />}
           <Stacks stacks={lock.holders} lock={lock} />
         </Scroller>
       </Panel>

@@ -3,20 +3,24 @@ import type { ClassCount, GrowingClass, Memory } from "../api/types";
 import { Select } from "../components/controls";
 import { FrameLine } from "../components/frame";
 import { type Column, Grid } from "../components/grid";
+import { WaitingHeapDumps } from "../components/heap-dumps";
 import { Panel } from "../components/panel";
 import { Sparkline } from "../components/sparkline";
 import { Loaded, Note } from "../components/states";
 import { useApi } from "../hooks/api";
 import { useMetrics } from "../hooks/metrics";
-import { navigate } from "../hooks/route";
+import { linkTo, navigate } from "../hooks/route";
 import { useScope } from "../hooks/scope";
-import { bytes, count, type Format, partOf, signed } from "../logic/format";
+import { bytes, count, type Format, partOf, plural, signed } from "../logic/format";
 import { className } from "../logic/frame";
+import { jvmLabel } from "../logic/jvms";
 import { HEAP_AFTER_GC, metricSteps } from "../logic/metric-charts";
-import { following } from "../logic/ranges";
+import { NO_HISTOGRAMS } from "../logic/navigation";
+import { following, showing, wholeRange } from "../logic/ranges";
+import type { Change, Route } from "../logic/route";
 import { shortTimeText } from "../logic/time";
 import { OperationButton } from "./operation-button";
-import { EmptySelection } from "./empty-selection";
+import { EmptySelection, WholeJvmNote } from "./empty-selection";
 import { SelectionChart } from "./selection-chart";
 
 const MAX_CLASSES = 1000;
@@ -72,7 +76,7 @@ const GROWTH: Column<GrowingClass>[] = [
 ];
 
 function HeapActions() {
-  const { live } = useScope();
+  const { status } = useScope();
   const [all, setAll] = useState(false);
   const garbage = (
     <label>
@@ -87,7 +91,13 @@ function HeapActions() {
         route="heap/histogram"
         request={{ all }}
         outcome={() => <p>The histogram is stored.</p>}
-        onDone={() => navigate({ ...(!live && following()), histogram: undefined })}
+        noun="histogram"
+        leadsTo={({ histogram_id: histogram }, jvm) => ({
+          ...following(),
+          view: "memory",
+          "histogram-jvm-id": jvm,
+          histogram,
+        })}
       >
         {garbage}
       </OperationButton>
@@ -95,14 +105,8 @@ function HeapActions() {
         title="Take a heap dump"
         route="heap/dump"
         request={{ all }}
-        outcome={({ url, size_bytes: size }) => (
-          <p>
-            <a href={url.replace(/^\//, "")} download>
-              Download the heap dump
-            </a>{" "}
-            ({bytes(size)} before compression). It can be fetched once, within five minutes.
-          </p>
-        )}
+        noun="heap dump"
+        outcome={() => <WaitingHeapDumps status={status} />}
       >
         {garbage}
       </OperationButton>
@@ -110,30 +114,65 @@ function HeapActions() {
   );
 }
 
+/** Histograms of different JVMs cannot be compared, so the view is about one. */
+function JvmChoice({ memory }: { memory: Memory }) {
+  const { jvms, zone, now } = useScope();
+  const options = jvms.flatMap((jvm) => {
+    const taken = memory.jvms.find(({ jvm_id }) => jvm_id === jvm.jvm_id)?.histograms;
+    return taken
+      ? [
+          [
+            String(jvm.jvm_id),
+            `${jvmLabel(jvm, zone, now)}: ${plural(taken, "histogram")}`,
+          ] as const,
+        ]
+      : [];
+  });
+  return (
+    <Select
+      label="JVM of the histograms"
+      value={String(memory.jvm_id)}
+      options={options}
+      onChange={(id) => navigate({ "histogram-jvm-id": id })}
+    />
+  );
+}
+
 function HistogramChoice({
-  memory: { histograms, histogram_id: shown, baseline_id: baseline },
+  memory: { jvm_id: jvm, histograms, histogram_id: shown, baseline_id: baseline },
 }: {
   memory: Memory;
 }) {
-  const { zone, now } = useScope();
+  const { route, zone, now } = useScope();
   const options = histograms.map(
-    ({ histogram_id: id, time_ms: time, bytes: size }) =>
-      [String(id), `${shortTimeText(time, zone, now)}, ${bytes(size)}`] as const,
+    ({ histogram_id: id, time_ms: time, bytes: size, live }) =>
+      [
+        String(id),
+        `${shortTimeText(time, zone, now)}, ${bytes(size)}${live ? "" : " with garbage"}`,
+      ] as const,
   );
+  // Otherwise another JVM's next histogram would be compared with this one's.
+  const choose = (change: Change) =>
+    navigate({
+      "histogram-jvm-id": jvm ?? undefined,
+      histogram: route.histogram,
+      "baseline-histogram": route["baseline-histogram"],
+      ...change,
+    });
   return (
     <>
       <Select
         label="Histogram"
         value={String(shown)}
         options={options}
-        onChange={(histogram) => navigate({ histogram })}
+        onChange={(histogram) => choose({ histogram })}
       />
       {baseline !== null && <span class="muted">minus</span>}
       <Select
         label="Earlier histogram to subtract"
         value={String(baseline ?? "")}
         options={[["", "Subtract another…"], ...options.filter(([id]) => id !== String(shown))]}
-        onChange={(id) => navigate({ "baseline-histogram": id })}
+        onChange={(id) => choose({ "baseline-histogram": id })}
       />
     </>
   );
@@ -143,7 +182,7 @@ function Classes({ memory }: { memory: Memory }) {
   const { classes, histograms, histogram_id: shown, baseline_id: baseline } = memory;
   if (shown === null) {
     return (
-      <EmptySelection title="No class histogram in this selection">
+      <EmptySelection title="No class histogram in this selection" wholeJvm>
         Take one to see what fills the heap, and three or more to see what keeps growing.
       </EmptySelection>
     );
@@ -157,7 +196,13 @@ function Classes({ memory }: { memory: Memory }) {
       class="wide"
       aside={partOf(classes.length, memory.class_count, "class", "classes")}
     >
-      {hasGarbage && <Note>No GC ran before this histogram, so it counts garbage too.</Note>}
+      {hasGarbage && (
+        <Note>
+          No GC ran before{" "}
+          {baseline === null ? "this histogram" : "one or both of these histograms"}, so the figures
+          count garbage too.
+        </Note>
+      )}
       <Grid
         label="Classes"
         rows={classes}
@@ -168,6 +213,7 @@ function Classes({ memory }: { memory: Memory }) {
 }
 
 function Growth({ memory }: { memory: Memory }) {
+  const used = memory.growing_times_ms.length;
   const metrics = useMetrics({
     names: "heap_after_gc_bytes",
     ...(memory.jvm_id && { "jvm-id": memory.jvm_id }),
@@ -188,13 +234,17 @@ function Growth({ memory }: { memory: Memory }) {
       </Panel>
       <Panel
         title="Classes that keep growing"
-        aside={memory.growing.length > 0 && !memory.growing_live && "garbage included"}
+        aside={
+          used >= 3 && `over ${used} histograms${memory.growing_live ? "" : ", garbage included"}`
+        }
       >
         {memory.growing.length ? (
           <Grid label="Growing classes" rows={memory.growing} columns={GROWTH} />
         ) : (
           <p class="padded muted">
-            {memory.histograms.length < 3 ? "This needs three histograms." : "None."}
+            {used < 3
+              ? "This needs three histograms of one JVM."
+              : "No class grew steadily over these histograms."}
           </p>
         )}
       </Panel>
@@ -202,35 +252,68 @@ function Growth({ memory }: { memory: Memory }) {
   );
 }
 
+function OtherHistograms({ memory }: { memory: Memory }) {
+  const { selection, route } = useScope();
+  const id = memory.jvm_id ?? Number(route["histogram-jvm-id"]);
+  const jvm = memory.jvms.find(({ jvm_id }) => jvm_id === id) ?? memory.jvms.at(-1);
+  if (!jvm || !hasTimes(route) || (jvm.first_ms >= selection.from && jvm.last_ms < selection.to))
+    return null;
+  const all = showing(wholeRange({ from: jvm.first_ms, to: jvm.last_ms }));
+  return (
+    <Note>
+      There are histograms outside the selection, and a slow leak may show only with them.{" "}
+      <a href={linkTo({ ...all, "histogram-jvm-id": jvm.jvm_id })}>
+        Show all {count(jvm.histograms)}
+      </a>
+    </Note>
+  );
+}
+
+const hasTimes = (route: Route) => Boolean(route.from ?? route.at);
+
+/** Until the user chooses a time, it reads all histograms: a leak takes longer than the default. */
 export function MemoryView() {
-  const { jvmParameters, selection, revision, route } = useScope();
+  const { jvmParameters, selection, revision, route, live } = useScope();
   const moments = { histogram: route.histogram, baseline: route["baseline-histogram"] };
+  const range = hasTimes(route) && { from: selection.from, to: live ? undefined : selection.to };
   const memory = useApi(
     "memory",
-    { ...jvmParameters, ...selection, ...moments, limit: MAX_CLASSES },
-    revision,
+    {
+      ...jvmParameters,
+      ...range,
+      ...moments,
+      "histogram-jvm-id": route["histogram-jvm-id"],
+      limit: MAX_CLASSES,
+    },
+    revision + (live ? selection.to : 0),
   );
   return (
     <>
       <div class="toolbar">
-        {memory.data?.histogram_id && <HistogramChoice memory={memory.data} />}
+        {memory.data?.histogram_id && (
+          <>
+            <JvmChoice memory={memory.data} />
+            <HistogramChoice memory={memory.data} />
+          </>
+        )}
         {(moments.histogram ?? moments.baseline) && (
-          <button
-            class="bare link"
-            onClick={() => navigate({ histogram: undefined, "baseline-histogram": undefined })}
-          >
+          <button class="bare link" onClick={() => navigate(NO_HISTOGRAMS)}>
             Show the latest
           </button>
         )}
         <span class="spacer" />
         <HeapActions />
       </div>
+      <WholeJvmNote />
       <Loaded from={memory}>
         {(data) => (
-          <div class="split">
-            <Classes memory={data} />
-            <Growth memory={data} />
-          </div>
+          <>
+            <OtherHistograms memory={data} />
+            <div class="split">
+              <Classes memory={data} />
+              <Growth memory={data} />
+            </div>
+          </>
         )}
       </Loaded>
     </>

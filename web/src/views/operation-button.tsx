@@ -1,13 +1,16 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type ApiError, post } from "../api/client";
 import type { DryRun, OperationResults } from "../api/types";
 import { Dialog, type Options, Select } from "../components/controls";
 import { Loaded, Note, Progress } from "../components/states";
 import { useLoad } from "../hooks/api";
+import { setJob } from "../hooks/jobs";
+import { navigate } from "../hooks/route";
 import { useScope } from "../hooks/scope";
 import { duration } from "../logic/format";
 import { jvmStatuses } from "../logic/jvms";
+import type { Change } from "../logic/route";
 
 type Operation = keyof OperationResults;
 
@@ -21,7 +24,10 @@ interface Props<R extends Operation> {
   children?: ComponentChildren;
   /** What to say once it is done. */
   outcome: (result: OperationResults[R]) => ComponentChildren;
-  onDone?: (result: OperationResults[R]) => void;
+  /** The name of what it makes, such as "capture". */
+  noun: string;
+  /** Where its result is shown. */
+  leadsTo?: (result: OperationResults[R], jvmId: number) => Change;
 }
 
 interface Work<R extends Operation> {
@@ -33,14 +39,16 @@ interface Work<R extends Operation> {
 interface DialogProps<R extends Operation> extends Props<R> {
   jvms: Options;
   work: Work<R>;
-  run: (body: object) => void;
+  run: (body: { jvm_id: number }) => void;
   onClose: () => void;
 }
 
 function CostDialog<R extends Operation>(props: DialogProps<R>) {
   const { route, jvms, run, onClose } = props;
   const { running, result, error } = props.work;
-  const [jvm, setJvm] = useState(jvms[0]?.[0] ?? "");
+  const [wanted, setJvm] = useState(jvms[0]?.[0]);
+  // A JVM can exit while the dialog is open.
+  const jvm = (jvms.find(([id]) => id === wanted) ?? jvms[0])?.[0] ?? wanted ?? "";
   const body = { ...props.request, jvm_id: Number(jvm) };
   const dryRun = useLoad(JSON.stringify(body), 0, (signal) =>
     post<DryRun>(route, { ...body, dry_run: true }, signal),
@@ -98,22 +106,42 @@ export function OperationButton<R extends Operation>(props: Props<R>) {
   const [asking, setAsking] = useState(false);
   const [work, setWork] = useState<Work<R>>({});
 
-  async function run(body: object) {
+  /** The job that the open dialog shows. */
+  const watched = useRef<object>();
+  useEffect(() => () => (watched.current = undefined), []);
+
+  async function run(body: { jvm_id: number }) {
+    const { route, noun, leadsTo } = props;
+    const job = (watched.current = {});
+    const subject = `${noun} of ${service}`;
     setWork({ running: true });
+    setJob(job, { state: "running", text: `Taking a ${subject}…` });
     try {
-      const result = await post<OperationResults[R]>(props.route, body);
-      setWork({ result });
-      props.onDone?.(result);
+      const result = await post<OperationResults[R]>(route, body);
+      const place = leadsTo?.(result, body.jvm_id);
+      const isWatched = watched.current === job;
+      const text = `The ${subject} is ready.`;
+      setJob(
+        job,
+        place && !isWatched ? { state: "done", text, result: { service, ...place } } : undefined,
+      );
+      if (isWatched) setWork({ result });
+      if (isWatched && place) navigate(place);
     } catch (error) {
-      setWork({ error: (error as ApiError).message });
+      const { message } = error as ApiError;
+      const isWatched = watched.current === job;
+      setJob(
+        job,
+        isWatched ? undefined : { state: "failed", text: `The ${subject} failed: ${message}` },
+      );
+      if (isWatched) setWork({ error: message });
     }
-    // The dialog may have been closed meanwhile.
-    setAsking(true);
   }
 
   function close() {
+    watched.current = undefined;
     setAsking(false);
-    if (!work.running) setWork({});
+    setWork({});
   }
 
   const isSelected = (id: number | null) =>

@@ -116,12 +116,15 @@ function Dwells({ method }: { method: string }) {
   );
 }
 
-function MethodOverTime({ method }: { method: string }) {
-  const isDwell = useScope().route.measure === "dwell";
-  const series = `${isDwell ? "dwell" : "method"}:${method}`;
+/** `subject` is the series of a method, a class or a package. Only a method has dwells. */
+function OverTime({ subject }: { subject: string }) {
+  const [, kind, name = subject] = /^(\w+):(.*)/s.exec(subject) ?? [];
+  const method = kind === "method" ? name : undefined;
+  const isDwell = useScope().route.measure === "dwell" && Boolean(method);
+  const series = isDwell ? `dwell:${name}` : subject;
   const format = isDwell ? duration : decimal;
   const histogram = useSelection("histogram", { series, bins: 30 });
-  const title = `${isDwell ? "Dwell" : "Threads"} in ${shortName(method)}${(histogram.data?.jvms ?? 0) > 1 ? ", per JVM" : ""}`;
+  const title = `${isDwell ? "Dwell" : "Threads"} in ${method ? shortName(method) : `the ${kind} ${name}`}${(histogram.data?.jvms ?? 0) > 1 ? ", per JVM" : ""}`;
   const measures = (
     <Segments
       label="Measure"
@@ -133,7 +136,10 @@ function MethodOverTime({ method }: { method: string }) {
   return (
     <div class="column">
       <ExpiredNote until={histogram.data?.rollups_until_ms} />
-      <Panel title={title} aside={measures}>
+      <Panel
+        title={title}
+        aside={method ? measures : kind === "package" && "and in the packages below it"}
+      >
         <PercentileBands key={isDwell} label={title} series={series} format={format} />
       </Panel>
       <div class="split">
@@ -144,7 +150,7 @@ function MethodOverTime({ method }: { method: string }) {
             )}
           </Loaded>
         </Panel>
-        <Dwells method={method} />
+        {method && <Dwells method={method} />}
       </div>
     </div>
   );
@@ -160,7 +166,8 @@ export function PercentilesView() {
   const spots = methods.data?.hotspots ?? [];
   const isOwn = ({ app, file }: Spot) => Number(Boolean(app && file));
   const rows = [...spots].sort((a, b) => isOwn(b) - isOwn(a));
-  const method = route.method ?? rows[0]?.name;
+  const method = route.series ? undefined : (route.method ?? rows[0]?.name);
+  const subject = route.series ?? (method && `method:${method}`);
   return (
     <div class="split">
       <div class="column picker">
@@ -175,13 +182,13 @@ export function PercentilesView() {
               columns={METHOD_COLUMNS}
               keyOf={({ name }) => name}
               chosen={method}
-              onChoose={({ name }) => replaceRoute({ method: name })}
+              onChoose={({ name }) => replaceRoute({ method: name, series: undefined })}
             />
           )}
         </Loaded>
       </div>
-      {method ? (
-        <MethodOverTime method={method} />
+      {subject ? (
+        <OverTime key={subject} subject={subject} />
       ) : (
         methods.data && <EmptySelection title="No busy methods in this selection" />
       )}

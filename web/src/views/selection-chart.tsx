@@ -39,16 +39,19 @@ export function SelectionChart(props: Props) {
 export function PercentileBands({
   label,
   series,
+  frame,
   format,
 }: {
   label: string;
   series: string;
+  /** A regex that narrows it. */
+  frame?: string;
   format: Format;
 }) {
   const { selection } = useScope();
   // A percentile of one or two dumps would be meaningless.
   const step = stepFor(selection, 60, spanOf(selection) < MINUTE ? 2 * SECOND : 5 * SECOND);
-  const buckets = useSelection("percentiles", { series, step: `${step}ms` });
+  const buckets = useSelection("percentiles", { series, frame, step: `${step}ms` });
   return (
     <Loaded from={buckets}>
       {(data) => (

@@ -26,7 +26,7 @@ export function Legend() {
     ? "Drag to select, and scroll to zoom"
     : baseline
       ? "Drag an edge to move it"
-      : "Drag beside the selection to set a baseline";
+      : "Drag a second range to compare the two";
   return (
     <div class="legend timeline-legend" role="group" aria-label="Activities">
       {ACTIVITIES.map((activity) => (

@@ -9,20 +9,27 @@ import type { Remote } from "../../hooks/api";
 import { navigate } from "../../hooks/route";
 import { useScope } from "../../hooks/scope";
 import { useSize } from "../../hooks/size";
-import { type Drag, dragRange, type Role, roleOf, startDrag } from "../../logic/drag";
+import {
+  afterDrag,
+  becomesLater,
+  type Drag,
+  dragRange,
+  type Role,
+  roleOf,
+  startDrag,
+} from "../../logic/drag";
 import { decimal, duration, plural } from "../../logic/format";
 import {
-  comparingWith,
   movingAxis,
   NO_BASELINE,
   overlaps,
   panned,
-  selecting,
   showing,
+  sideTitles,
   spanOf,
   zoomed,
 } from "../../logic/ranges";
-import { type Range, SECOND, timeText } from "../../logic/time";
+import { type Range, SECOND, stepFor, timeText } from "../../logic/time";
 import { AXIS_HEIGHT, drawTimeline, isKnown, PLOT_HEIGHT, threadsAt } from "./draw";
 import { Legend } from "./legend";
 import { placement, TimelineNotes } from "./notes";
@@ -59,11 +66,13 @@ function useWheelAxis(): [Range, (event: WheelEvent, pivot: number, width: numbe
 
 function RangeBox({
   role,
+  title,
   range,
   axis,
   children,
 }: {
   role: Role;
+  title: string;
   range: Range;
   axis: Range;
   children?: ComponentChildren;
@@ -78,7 +87,7 @@ function RangeBox({
   return (
     <div class={`marked ${role} ${side}`} style={placement(range, axis)}>
       <span class="marked-label" onPointerDown={(event) => event.stopPropagation()}>
-        {role === "baseline" ? "Baseline" : "Selection"} {duration(spanOf(range))}
+        {title} {duration(spanOf(range))}
         {children}
       </span>
     </div>
@@ -89,10 +98,11 @@ function RangeBoxes({ axis, drag }: { axis: Range; drag?: Drag }) {
   const scope = useScope();
   const { selection, selected, baseline } = scope;
   const dragged = drag && roleOf(drag, scope);
+  const titles = sideTitles(selection, baseline);
   return (
     <>
       {baseline && dragged !== "baseline" && (
-        <RangeBox role="baseline" range={baseline} axis={axis}>
+        <RangeBox role="baseline" title={titles.baseline} range={baseline} axis={axis}>
           <button
             class="bare"
             aria-label="Clear the baseline"
@@ -103,7 +113,7 @@ function RangeBoxes({ axis, drag }: { axis: Range; drag?: Drag }) {
         </RangeBox>
       )}
       {selected && dragged !== "selection" && (
-        <RangeBox role="selection" range={selection} axis={axis}>
+        <RangeBox role="selection" title={titles.selection} range={selection} axis={axis}>
           <button
             class="bare"
             title="Zoom to the selection (z)"
@@ -120,7 +130,14 @@ function RangeBoxes({ axis, drag }: { axis: Range; drag?: Drag }) {
           </button>
         </RangeBox>
       )}
-      {drag && dragged && <RangeBox role={dragged} range={dragRange(drag)} axis={axis} />}
+      {drag && dragged && (
+        <RangeBox
+          role={dragged}
+          title={becomesLater(drag, scope) && selected ? "After" : titles[dragged]}
+          range={dragRange(drag)}
+          axis={axis}
+        />
+      )}
     </>
   );
 }
@@ -182,16 +199,13 @@ export function Timeline({ timeline: { data, error, loading } }: { timeline: Rem
     const time = timeAt(event);
     const isOutside = scope.selected && !overlaps(scope.selection, { from: time, to: time + 1 });
     setPress(undefined);
-    if (drag)
-      navigate(
-        roleOf(drag, scope) === "baseline"
-          ? comparingWith(dragRange(drag))
-          : selecting(dragRange(drag), axis),
-      );
+    if (drag) navigate(afterDrag(drag, scope, axis));
     else if (press && isOutside) navigate({ ...showing(axis), ...(scope.baseline && NO_BASELINE) });
   }
 
-  const expected = { from: history.from, to: history.growing ? now - 8 * SECOND : history.to };
+  // The answer is as old as one step of a range that follows the present.
+  const stored = now - history.lag - 2 * stepFor(axis, 1000, 2 * SECOND);
+  const expected = { from: history.from, to: history.growing ? stored : history.to };
   return (
     <section class="timeline" aria-label="Timeline">
       {loading && <Progress />}

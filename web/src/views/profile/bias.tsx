@@ -5,7 +5,7 @@ import { hidesCountedLoops } from "../../logic/jvms";
 /** For a profile of the running threads of dumps. */
 export function BiasNote() {
   const { route, selectedJvms } = useScope();
-  if (route.activity !== "running" || route.capture) return null;
+  if (!(route.cpu || route.activity === "running") || route.capture) return null;
   const severe = selectedJvms.find(hidesCountedLoops);
   return severe ? (
     <Note warn>

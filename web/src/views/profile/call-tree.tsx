@@ -1,12 +1,14 @@
 import { useEffect, useId, useMemo, useState } from "preact/hooks";
 import { FrameLine } from "../../components/frame";
 import { VirtualList } from "../../components/virtual-list";
+import { recall, remember } from "../../hooks/session";
+import { useIsNarrow } from "../../hooks/size";
 import { frameOf } from "../../logic/amounts";
 import { count, largest } from "../../logic/format";
+import { initialView } from "../../logic/initial-view";
 import {
   type Branch,
   descendants,
-  initialView,
   isNode,
   isPruned,
   pathTo,
@@ -19,6 +21,7 @@ import type { ShapeProps } from "./explorer";
 
 const INDENT = 12;
 const NAME_ROOM = 440;
+const MOST_REMEMBERED = 20_000;
 
 /** Java stacks are too deep to indent in full, so the visible rows share the available width. */
 function indenter(rows: Row[], room: number) {
@@ -29,26 +32,45 @@ function indenter(rows: Row[], room: number) {
   return (depth: number) => Math.round((depth - hidden) * step);
 }
 
-/** The ids of the open nodes, which start afresh with each new query. */
+interface Opened {
+  queryKey: string;
+  chosenId?: string;
+  open: ReadonlySet<string>;
+}
+
+const idsAbove = (nodes: (TreeNode | undefined)[]) =>
+  nodes.flatMap((node) => pathTo(node?.parent)).map(({ id }) => id);
+
+/** The ids of the open nodes. They start afresh with each new query, and survive a reload. */
 function useOpenNodes({ tree, chosen }: ShapeProps) {
   const queryKey = tree.top.children.length ? tree.queryKey : "";
-  const [state, setState] = useState<{ queryKey: string; open: ReadonlySet<string> }>();
-  const setOpen = (open: ReadonlySet<string>) => setState({ queryKey, open });
-  if (state?.queryKey === queryKey) return [state.open, setOpen] as const;
-  const parents = [...initialView(tree).reveal, chosen].flatMap((node) => pathTo(node?.parent));
-  const open = new Set(parents.map(({ id }) => id));
-  setOpen(open);
+  const [state, setState] = useState<Opened>();
+  const chosenId = chosen?.id;
+  const setOpen = (open: ReadonlySet<string>) => {
+    setState({ queryKey, chosenId, open });
+    remember("open-nodes", { queryKey, ids: [...open].slice(0, MOST_REMEMBERED) });
+  };
+  const isSameQuery = state?.queryKey === queryKey;
+  if (isSameQuery && state.chosenId === chosenId) return [state.open, setOpen] as const;
+  const saved = isSameQuery ? undefined : recall<{ queryKey: string; ids: string[] }>("open-nodes");
+  const before = isSameQuery
+    ? state.open
+    : new Set(saved?.queryKey === queryKey ? saved.ids : idsAbove(initialView(tree).reveal));
+  const closed = idsAbove([chosen]).filter((id) => !before.has(id));
+  const open = closed.length ? new Set([...before, ...closed]) : before;
+  setState({ queryKey, chosenId, open });
   return [open, setOpen] as const;
 }
 
 export function CallTree(props: ShapeProps) {
   const { tree, chosen, onChoose, loadMore } = props;
   const id = useId();
+  const isNarrow = useIsNarrow();
   const [open, setOpen] = useOpenNodes(props);
   const [restKey, setRestKey] = useState<string>();
   const [openingAll, setOpeningAll] = useState<Branch>();
   const rows = useMemo(() => visibleRows(tree, open), [tree, open]);
-  const columns = useMemo(() => spotColumns(tree.summary), [tree.summary]);
+  const columns = useMemo(() => spotColumns(tree.summary, isNarrow), [tree.summary, isNarrow]);
   const currentKey = restKey ?? chosen?.id;
   const current = useMemo(
     () => rows.findIndex(({ key }) => key === currentKey),
@@ -62,6 +84,15 @@ export function CallTree(props: ShapeProps) {
     setOpen(new Set([...open, openingAll.id, ...descendants(openingAll).map((node) => node.id)]));
   }, [openingAll, open, setOpen]);
 
+  const unloaded = useMemo(
+    () =>
+      rows.find(({ rest, branch }) => rest && isNode(branch) && !branch.children.length)?.branch,
+    [rows],
+  );
+  // It is asked for once, whatever becomes of the answer.
+  // eslint-disable-next-line react-hooks/exhaustive-deps
+  useEffect(() => void (unloaded && loadMore?.(unloaded, "heaviest")), [unloaded?.id]);
+
   function moveTo(target: Row | undefined) {
     setRestKey(target?.rest ? target.key : undefined);
     if (target && !target.rest) onChoose(target.branch as TreeNode);
@@ -74,8 +105,6 @@ export function CallTree(props: ShapeProps) {
     }
     const next = new Set(open);
     if (!next.delete(branch.id)) next.add(branch.id);
-    if (next.has(branch.id) && !branch.children.length && isPruned(branch))
-      void loadMore?.(branch, "heaviest");
     setOpen(next);
   }
 

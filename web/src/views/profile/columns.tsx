@@ -1,8 +1,10 @@
 import type { Spot, Summary } from "../../api/types";
 import { ActivityBar, Bar } from "../../components/activity";
+import { FrameLine } from "../../components/frame";
 import type { Column } from "../../components/grid";
 import {
   AMOUNT_FORMATS,
+  frameOf,
   hasActivities,
   RATE_FORMATS,
   relativeChangeText,
@@ -10,6 +12,12 @@ import {
   totalOf,
 } from "../../logic/amounts";
 import { count, percent, signed } from "../../logic/format";
+
+export const nameColumn = (title: string): Column<Spot> => ({
+  title,
+  value: ({ name }) => name,
+  render: (spot) => <FrameLine name={spot.name} app={spot.app} frame={frameOf(spot)} />,
+});
 
 function comparisonColumns({ unit }: Summary): Column<Spot>[] {
   const format = RATE_FORMATS[unit];
@@ -46,9 +54,7 @@ function comparisonColumns({ unit }: Summary): Column<Spot>[] {
   ];
 }
 
-/** The figures of a tree's nodes, or of hot spots. */
-export function spotColumns(summary: Summary): Column<Spot>[] {
-  if (summary.baseline) return comparisonColumns(summary);
+function amountColumns(summary: Summary): Column<Spot>[] {
   const { unit } = summary;
   const format = AMOUNT_FORMATS[unit];
   const whole = totalOf(summary, unit);
@@ -88,4 +94,10 @@ export function spotColumns(summary: Summary): Column<Spot>[] {
       render: bar,
     },
   ];
+}
+
+/** The figures of a tree's nodes, or of hot spots. On a phone the names need the room. */
+export function spotColumns(summary: Summary, isNarrow: boolean): Column<Spot>[] {
+  const columns = summary.baseline ? comparisonColumns(summary) : amountColumns(summary);
+  return columns.filter(({ title }) => !isNarrow || title === "Share" || title === "Relative");
 }

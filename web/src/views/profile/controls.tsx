@@ -4,7 +4,7 @@ import { useKeys } from "../../hooks/keys";
 import { navigate } from "../../hooks/route";
 import { useScope } from "../../hooks/scope";
 import type { Change } from "../../logic/route";
-import { FOLD_LIBRARIES, stepText } from "../../logic/transforms";
+import { adding, FOLD_LIBRARIES, stepText } from "../../logic/transforms";
 
 export const CAPTURE_KINDS = [
   ["cpu", "CPU samples"],
@@ -90,29 +90,29 @@ function Breadcrumbs() {
 /** What a tree, flame graph or table of hot spots is made from. */
 export function ProfileControls({ children }: { children?: ComponentChildren }) {
   const { route } = useScope();
-  const { transforms, capture, activity } = route;
+  const { transforms, capture, cpu, activity } = route;
   const folded = transforms.includes(FOLD_LIBRARIES);
   const chooseSource = (source: string) => {
     const ofDumps = source === "dumps" || source === "running";
-    const others = activity === "running" ? undefined : activity;
     changeTree({
       capture: ofDumps ? undefined : source,
       detail: undefined,
-      activity: source === "running" ? source : others,
+      cpu: source === "running" ? 1 : undefined,
+      activity: activity === "running" ? undefined : activity,
     });
   };
   const toggleFolding = () =>
-    changeTree({
-      transforms: folded
-        ? transforms.filter((step) => step !== FOLD_LIBRARIES)
-        : [...transforms, FOLD_LIBRARIES],
-    });
+    changeTree(
+      folded
+        ? { transforms: transforms.filter((step) => step !== FOLD_LIBRARIES) }
+        : adding(FOLD_LIBRARIES, route),
+    );
   return (
     <>
       <div class="toolbar">
         <Select<string>
           label="Measure"
-          value={capture ?? (activity === "running" ? activity : "dumps")}
+          value={capture ?? (cpu || activity === "running" ? "running" : "dumps")}
           options={SOURCES}
           onChange={chooseSource}
         />

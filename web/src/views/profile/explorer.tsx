@@ -7,10 +7,12 @@ import { replaceRoute } from "../../hooks/route";
 import type { LoadMore, LazyTree } from "../../hooks/tree";
 import { frameOf } from "../../logic/amounts";
 import { splitName } from "../../logic/frame";
+import { initialView } from "../../logic/initial-view";
 import type { Route } from "../../logic/route";
-import { initialView, type TreeNode } from "../../logic/tree";
+import type { TreeNode } from "../../logic/tree";
 import { CallTree } from "./call-tree";
 import { FlameGraph } from "./flame-graph";
+import { LargestChanges } from "./largest-changes";
 import { SpotFigures } from "./spot-figures";
 
 export const SHAPES = [
@@ -89,16 +91,15 @@ export function Explorer({ shape, tree, route, loadMore, actionsOf }: Props) {
   if (tree.summary.baseline && !chosen?.spot.verdict)
     return <Empty title="Nothing can be compared, because one side has no data" />;
   const Shape = shape === "flame" ? FlameGraph : CallTree;
+  const onChoose = ({ id }: TreeNode) => replaceRoute({ node: id });
+  const shared = { tree, chosen, onChoose };
   return (
-    <div class="split">
-      <Shape
-        tree={tree}
-        chosen={chosen}
-        onChoose={({ id }) => replaceRoute({ node: id })}
-        loadMore={loadMore}
-        zoomId={route.zoom}
-      />
-      {chosen && <Details node={chosen} tree={tree} actions={actions} />}
-    </div>
+    <>
+      {tree.summary.baseline && <LargestChanges {...shared} />}
+      <div class="split">
+        <Shape {...shared} loadMore={loadMore} zoomId={route.zoom} />
+        {chosen && <Details node={chosen} tree={tree} actions={actions} />}
+      </div>
+    </>
   );
 }

@@ -5,9 +5,9 @@ import { navigate, linkTo } from "../../hooks/route";
 import { useScope } from "../../hooks/scope";
 import { type LazyTree, useTree } from "../../hooks/tree";
 import { packagesOf } from "../../logic/frame";
-import { profileParameters } from "../../logic/parameters";
+import { charting, profileParameters, seriesOf } from "../../logic/parameters";
 import type { Route } from "../../logic/route";
-import { subtreeStep } from "../../logic/transforms";
+import { adding, subtreeStep } from "../../logic/transforms";
 import type { TreeNode } from "../../logic/tree";
 import { EmptySelection } from "../empty-selection";
 import { BiasNote } from "./bias";
@@ -18,7 +18,8 @@ import { SummaryLine, SummaryNotes } from "./summary";
 function actionsOf({ id, spot }: TreeNode, { summary }: LazyTree, route: Route): Action[] {
   const { name, method } = spot;
   const { by, inverted } = summary;
-  const step = (text: string) => () => changeTree({ transforms: [...route.transforms, text] });
+  const step = (text: string) => () => changeTree(adding(text, route));
+  const series = !route.capture && seriesOf(spot, by);
   const packages = packagesOf(method ?? "").slice(-3);
   const actions = [
     {
@@ -35,11 +36,7 @@ function actionsOf({ id, spot }: TreeNode, { summary }: LazyTree, route: Route):
       run: step(`fold:${each}`),
     })),
     { title: "Callers and callees", run: () => navigate({ view: "hotspots", spot: name }) },
-    method &&
-      !route.capture && {
-        title: "Percentiles over time",
-        run: () => navigate({ view: "percentiles", method }),
-      },
+    series && { title: "Percentiles over time", run: () => navigate(charting(series)) },
   ];
   return actions.filter((action) => typeof action === "object" && action !== null);
 }
@@ -72,11 +69,17 @@ export function NoSamples({ summary }: { summary: Summary }) {
   return (
     <EmptySelection
       title={
-        route.activity ? "No samples of these activities" : "No thread was busy in this selection"
+        route.cpu
+          ? "No thread was running in this selection"
+          : route.activity
+            ? "No samples of these activities"
+            : "No thread was busy in this selection"
       }
     >
-      {route.activity !== "all" && (
-        <a href={linkTo({ activity: "all" })}>Show every activity, idle threads too</a>
+      {(route.activity !== "all" || route.cpu) && (
+        <a href={linkTo({ activity: "all", cpu: undefined })}>
+          Show every activity, idle threads too
+        </a>
       )}
     </EmptySelection>
   );

@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
-import type { Dump, DumpedThread, ThreadGroup } from "../../api/types";
+import { apiUrl, get } from "../../api/client";
+import type { Dump, DumpedThread, Replies, ThreadGroup } from "../../api/types";
 import { ActivityName } from "../../components/activity";
 import { Scroller } from "../../components/panel";
 import { Stack } from "../../components/stack";
-import { Empty, Loaded } from "../../components/states";
-import { useApi } from "../../hooks/api";
+import { Empty, Loaded, Note } from "../../components/states";
+import { useLoad } from "../../hooks/api";
 import { useKeys } from "../../hooks/keys";
 import { replaceRoute, navigate, linkTo } from "../../hooks/route";
 import { useScope } from "../../hooks/scope";
@@ -148,12 +149,30 @@ function WholeDump({ dump, opensFirst }: { dump: Dump; opensFirst: boolean }) {
   );
 }
 
-/** The dump nearest to a moment: one thread's stack, and then all threads. */
+/** The dump nearest to the moment. If there is none nearby, the selection's last one before it. */
+function useDumps(at: string, stepMs: number) {
+  const { route, jvmParameters, selection } = useScope();
+  const jvms = {
+    ...jvmParameters,
+    ...(route["instant-jvm-id"] && { "jvm-id": route["instant-jvm-id"] }),
+  };
+  const nearby = apiUrl("instant", {
+    ...jvms,
+    at,
+    window: `${Math.max(2 * MINUTE, 2 * stepMs)}ms`,
+  });
+  return useLoad(nearby, 0, async (signal) => {
+    const { dumps } = await get<Replies["instant"]>(nearby, signal);
+    if (dumps.length || !(selection.from < Number(at))) return { dumps, isEarlier: false };
+    const earlier = apiUrl("instant", { ...jvms, from: selection.from, to: at });
+    return { ...(await get<Replies["instant"]>(earlier, signal)), isEarlier: true };
+  });
+}
+
+/** One moment: one thread's stack, and then all threads. */
 export function Instant({ at, stepMs }: { at: string; stepMs: number }) {
-  const { route, jvmParameters, zone } = useScope();
-  const jvm = route["instant-jvm-id"] && { "jvm-id": route["instant-jvm-id"] };
-  const window = `${Math.max(2 * MINUTE, 2 * stepMs)}ms`;
-  const answer = useApi("instant", { ...jvmParameters, ...jvm, at, window });
+  const { route, zone } = useScope();
+  const answer = useDumps(at, stepMs);
   const [first] = answer.data?.dumps ?? [];
   const openDump = (time?: number | null) =>
     time ? () => replaceRoute({ instant: time }) : undefined;
@@ -188,9 +207,12 @@ export function Instant({ at, stepMs }: { at: string; stepMs: number }) {
         </button>
       </div>
       <Loaded from={answer}>
-        {({ dumps }) =>
+        {({ dumps, isEarlier }) =>
           dumps.length ? (
             <Scroller label="Stacks">
+              {isEarlier && (
+                <Note>There is no dump near that moment. This is the last one before it.</Note>
+              )}
               {route["thread-id"] && <ChosenThread dumps={dumps} id={Number(route["thread-id"])} />}
               {dumps.map((dump) => (
                 <WholeDump

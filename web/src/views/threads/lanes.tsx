@@ -1,11 +1,12 @@
 import { useId, useMemo, useRef, useState } from "preact/hooks";
-import type { Lanes } from "../../api/types";
+import type { Lane, Lanes } from "../../api/types";
 import { ThreadName } from "../../components/thread-name";
 import { VirtualList } from "../../components/virtual-list";
 import { replaceRoute, navigate } from "../../hooks/route";
 import { useScope } from "../../hooks/scope";
 import { useSize } from "../../hooks/size";
 import { count, duration, percent, plural } from "../../logic/format";
+import { jvmName } from "../../logic/jvms";
 import {
   LANE_RANKS,
   type LaneOrder,
@@ -70,7 +71,7 @@ function Figures({
 
 /** A lane for each thread, under its pool. */
 export function LaneList({ lanes }: { lanes: Lanes }) {
-  const { route, selection, zone, live } = useScope();
+  const { route, selection, zone, live, jvms } = useScope();
   const id = useId();
   const [closed, setClosed] = useState<ReadonlySet<string>>(new Set());
   const [poolKey, setPoolKey] = useState<string>();
@@ -83,6 +84,12 @@ export function LaneList({ lanes }: { lanes: Lanes }) {
   const currentKey = poolKey ?? threadKey(route["instant-jvm-id"], route["thread-id"]);
   const current = rows.findIndex(({ key }) => key === currentKey);
   const instant = Number(route.instant);
+
+  const hasSeveralJvms = lanes.threads.some(({ jvm_id }) => jvm_id !== lanes.threads[0]?.jvm_id);
+  const jvmOf = ({ jvm_id: id }: Lane) => {
+    const jvm = jvms.find(({ jvm_id }) => jvm_id === id);
+    return jvm && jvmName(jvm);
+  };
 
   function toggle({ pool, key }: LaneRow) {
     const next = new Set(closed);
@@ -127,6 +134,7 @@ export function LaneList({ lanes }: { lanes: Lanes }) {
         <div class="tree-name" title={thread?.name ?? pool.name}>
           <span class="twisty" />
           <ThreadName name={thread?.name ?? (pool.name || "Other threads")} />
+          {thread && hasSeveralJvms && <span class="pool-size"> · {jvmOf(thread)}</span>}
           {!thread && (
             <span class="pool-size" title={plural(pool.threads.length, "thread")}>
               {" "}

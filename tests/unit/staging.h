@@ -3,7 +3,8 @@
 
 #include "diagnose/rules.h"
 
-/* From methods with spaces between them, innermost first. A leading ! marks a native method. */
+/* From methods with spaces between them, innermost first. A leading ! marks a native method,
+ * and a trailing :12 gives a line. */
 Stack *stage_stack(const char *methods);
 
 /* The built-in rules after the user's `text`, with one app package. Both may be NULL. */

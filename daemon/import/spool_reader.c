@@ -110,8 +110,8 @@ static gboolean take_lock(Span *content, Dump *dump) {
     if (!take_value(content, &record) || !take_text(content, &class_name) ||
         record.role > LOCK_CONDITION)
         return FALSE;
-    dump_add_lock(dump,
-                  (Lock){record.role, record.address, class_name, record.depth, record.owner_id});
+    dump_add_lock(
+        dump, (Lock){record.role, record.address, class_name, record.depth, record.owner_id, 0});
     return TRUE;
 }
 

@@ -6,6 +6,8 @@ Dump *dump_new(void) {
     dump->one_in = 1;
     dump->threads = g_array_new(FALSE, FALSE, sizeof(Thread));
     dump->locks = g_array_new(FALSE, FALSE, sizeof(Lock));
+    dump->pool_levels = g_array_new(FALSE, FALSE, sizeof(PoolLevel));
+    dump->listens_on = g_ptr_array_new();
     dump->text = g_string_chunk_new(4096);
     return dump;
 }
@@ -20,6 +22,8 @@ static void release_parts(gpointer data) {
         g_clear_pointer(&dump_thread(dump, i)->stack, stack_unref);
     g_array_unref(dump->threads);
     g_array_unref(dump->locks);
+    g_array_unref(dump->pool_levels);
+    g_ptr_array_unref(dump->listens_on);
     g_string_chunk_free(dump->text);
 }
 

@@ -2,6 +2,8 @@
  * The store keeps the enums' values, so they only ever gain members at the end. */
 #pragma once
 
+#include "model/call.h"
+#include "model/pool_level.h"
 #include "model/stack.h"
 
 typedef enum {
@@ -45,6 +47,7 @@ typedef struct {
     const char *class_name;
     guint depth;     /* the frame that it is printed under */
     gint64 owner_id; /* of a wait: the holder's Thread.id, or 0 when the dump does not say */
+    guint readers;   /* of a wait for a write lock: how many hold the read lock; 0 if unknown */
 } Lock;
 
 typedef struct {
@@ -64,6 +67,7 @@ typedef struct {
     gint64 cpu_us;             /* since the previous dump; -1 when unknown */
     Stack *stack;              /* owned; NULL for a thread without frames */
     const char *native_frames; /* under its native method, one a line, innermost first; or NULL */
+    Call call;
     guint first_lock, lock_count; /* its part of Dump.locks */
 } Thread;
 
@@ -74,11 +78,14 @@ typedef struct {
     guint one_in; /* above 1 it has a random part of the threads, and each stands for so many */
     gint64 time_ms;
     gint64 weight_ms;
-    gint64 pause_us;    /* -1 when unknown */
-    gboolean after_gap; /* it does not directly follow the previous dump */
-    GArray *threads;    /* of Thread */
-    GArray *locks;      /* of Lock */
-    GStringChunk *text; /* holds thread names, native frames and lock classes */
+    gint64 pause_us;       /* -1 when unknown */
+    gboolean after_gap;    /* it does not directly follow the previous dump */
+    GArray *threads;       /* of Thread */
+    GArray *locks;         /* of Lock */
+    GArray *pool_levels;   /* of PoolLevel */
+    guint64 network;       /* the inode of the JVM's network namespace, or 0 */
+    GPtrArray *listens_on; /* as peers are written; a wildcard stands for each address in use */
+    GStringChunk *text;    /* holds every text above */
 } Dump;
 
 Dump *dump_new(void);

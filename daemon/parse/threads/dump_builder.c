@@ -143,7 +143,8 @@ static void add_locks(Dump *dump, const Thread *thread, const ThreadHeader *head
         gboolean is_released = wait && wait->address == line->address;
         if (line->phrase == PHRASE_OWNS_SYNCHRONIZER ||
             (line->phrase == PHRASE_LOCKED && !is_released))
-            dump_add_lock(dump, (Lock){LOCK_HELD, line->address, line->class_name, line->depth, 0});
+            dump_add_lock(dump,
+                          (Lock){LOCK_HELD, line->address, line->class_name, line->depth, 0, 0});
     }
     g_free(in_header.class_name);
 }

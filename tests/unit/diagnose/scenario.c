@@ -51,7 +51,7 @@ void add_waiter(Scenario *scenario, const char *name, const char *lock, gint64 o
     add_thread(scenario, name, STATE_BLOCKED, "shop.PriceCache.get" IN_REQUEST);
     /* The address changes from dump to dump, as if each followed a collection. */
     dump_add_lock(scenario->dump,
-                  (Lock){LOCK_ENTERING, scenario->now_ms + owner_id, lock, 0, owner_id});
+                  (Lock){LOCK_ENTERING, scenario->now_ms + owner_id, lock, 0, owner_id, 0});
 }
 
 void send_dump(Scenario *scenario, gint64 weight_ms) {

@@ -1,0 +1,11 @@
+/* How full a pool of workers or of connections is, as its own fields say. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    const char *pool;    /* its threads' pool, or the name that a pool of connections has */
+    gint64 thread_id;    /* of one of its workers; 0 for a pool of connections */
+    int workers, busy;   /* or connections, and those that are borrowed */
+    int maximum, queued; /* tasks or threads that wait. Each is -1 when it cannot be read */
+} PoolLevel;

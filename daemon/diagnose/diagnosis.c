@@ -62,6 +62,7 @@ static void free_part(Diagnosis *part) {
     state_table_free(part->spins);
     state_table_free(part->growths);
     state_table_free(part->work_levels);
+    g_free(part->running_out);
     g_free(part);
 }
 
@@ -248,6 +249,7 @@ void diagnosis_suspend(Diagnosis *diagnosis) {
     episodes_take_requests(diagnosis->episodes);
     tracker_interrupt(tracker);
     state_table_clear(diagnosis->spins);
+    g_clear_pointer(&diagnosis->running_out, g_free);
     totals_clear(&diagnosis->window);
     diagnosis->dump_is_overdue = FALSE;
 }

@@ -27,4 +27,7 @@ typedef struct {
 JvmInfo *jvm_info_copy(const JvmInfo *info);
 void jvm_info_free(JvmInfo *info);
 
+/* What follows the last option that begins with `prefix`, later options included; or NULL. */
+const char *jvm_info_option(const JvmInfo *info, const char *prefix);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JvmInfo, jvm_info_free)

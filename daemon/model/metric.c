@@ -31,6 +31,16 @@ const MetricInfo METRICS[METRIC_COUNT] = {
     [METRIC_MAJOR_FAULTS] = {"major_fault_count", TRUE},
     [METRIC_DESCRIPTORS] = {"open_descriptor_count", FALSE},
     [METRIC_DUMP_PAUSE] = {"dump_pause_us", TRUE},
+    [METRIC_OLD_GCS] = {"old_gc_count", TRUE},
+    [METRIC_OLD_MAX] = {"old_max_bytes", FALSE},
+    [METRIC_METASPACE_MAX] = {"metaspace_max_bytes", FALSE},
+    [METRIC_DIRECT_MAX] = {"direct_max_bytes", FALSE},
+    [METRIC_DESCRIPTORS_MAX] = {"descriptor_max_count", FALSE},
+    [METRIC_THREADS_MAX] = {"thread_max_count", FALSE},
+    [METRIC_CONTAINER_USED] = {"container_used_bytes", FALSE},
+    [METRIC_CONTAINER_MAX] = {"container_max_bytes", FALSE},
+    [METRIC_HEAP_TOUCHED] = {"heap_touched_bytes", FALSE},
+    [METRIC_NATIVE] = {"native_bytes", FALSE},
 };
 
 gboolean metric_from_name(const char *name, Metric *metric) {

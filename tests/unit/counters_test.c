@@ -108,6 +108,28 @@ TEST(cgroup, version_2_is_throttled_where_the_quota_is) {
     cgroup_close(cgroup);
 }
 
+TEST(cgroup, the_lowest_limit_holds_and_cached_files_do_not_count) {
+    put_file("pod/memory.max", "1000\n");
+    put_file("pod/memory.stat", "anon 300\nfile 600\nshmem 20\nanon_thp 0\n");
+    put_file("pod/pids.max", "50\n");
+    put_file("pod/pids.current", "20\n");
+    put_file("pod/app/memory.max", "max\n");
+    put_file("pod/app/pids.max", "4000\n");
+    put_file("memory/old/memory.limit_in_bytes", "9223372036854771712\n");
+    Cgroup *cgroup = cgroup_open(&SYSTEM_CLOCK, g_get_user_cache_dir(), "0::/pod/app\n");
+    gint64 values[METRIC_COUNT];
+    cgroup_read(cgroup, values);
+    g_assert_cmpint(values[METRIC_CONTAINER_USED], ==, 320);
+    g_assert_cmpint(cgroup_memory_max(cgroup), ==, 1000);
+    g_assert_cmpint(cgroup_spare_tasks(cgroup), ==, 30);
+    cgroup_close(cgroup);
+
+    cgroup = cgroup_open(&SYSTEM_CLOCK, g_get_user_cache_dir(), "4:memory:/old\n");
+    g_assert_cmpint(cgroup_memory_max(cgroup), ==, -1);
+    g_assert_cmpint(cgroup_spare_tasks(cgroup), ==, -1);
+    cgroup_close(cgroup);
+}
+
 TEST(cgroup, version_1_has_a_hierarchy_for_each_controller) {
     put_file("cpu/a/cpu.stat", "nr_throttled 3\nthrottled_time 2500000\n");
     put_file("memory/b/memory.oom_control", "oom_kill_disable 0\noom_kill 0\n");

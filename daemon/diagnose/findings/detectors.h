@@ -15,6 +15,8 @@ typedef struct {
     guint64 executor;
 } Progress;
 
+typedef struct RunningOut RunningOut;
+
 struct Diagnosis {
     Tracker *tracker;
     Episodes *episodes;
@@ -27,9 +29,10 @@ struct Diagnosis {
     StateTable *spins, *growths, *work_levels; /* of busy_loop.c, thread_leak.c and progress.c */
     gint64 swept_ms;                           /* when work_levels was */
     gint64 last_gc_ms;
-    Totals window;    /* the ticks that have not been classified yet */
-    Totals undumped;  /* the ticks since the last dump */
-    Totals totals[2]; /* the windows of the present gc_pressure and cpu_starved */
+    Totals window;           /* the ticks that have not been classified yet */
+    Totals undumped;         /* the ticks since the last dump */
+    Totals totals[2];        /* the windows of the present gc_pressure and cpu_starved */
+    RunningOut *running_out; /* one block; NULL until the first tick */
     gboolean dump_is_overdue;
 
     /* Dumps of virtual threads are a series of their own. NULL until the first. */
@@ -98,5 +101,7 @@ double share_of_time(const Totals *totals, Metric metric);
 gboolean totals_show_full_heap(const Totals *totals);
 gboolean totals_show_starvation(const Totals *totals);
 void detect_in_tick(Diagnosis *diagnosis, const Tick *tick);
+void follow_resources(Diagnosis *diagnosis, const Tick *tick);
+void detect_running_out(Diagnosis *diagnosis, gint64 time_ms, gint64 step_ms);
 void detect_unresponsive(Diagnosis *diagnosis, const MissedDump *missed);
 void detect_jvm_died(Diagnosis *diagnosis, const JvmExit *ending);

@@ -15,6 +15,7 @@ typedef enum {
     /* Seen in ticks. */
     KIND_GC_PRESSURE,
     KIND_CPU_STARVED,
+    KIND_RUNNING_OUT,
     /* Seen without either. */
     KIND_UNRESPONSIVE,
     KIND_JVM_DIED,

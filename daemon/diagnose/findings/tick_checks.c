@@ -45,6 +45,7 @@ void detect_in_tick(Diagnosis *diagnosis, const Tick *tick) {
     gint64 since_ms = tick->time_ms - tick->weight_ms;
     totals_add(&diagnosis->window, tick->values, since_ms, tick->weight_ms);
     totals_add(&diagnosis->undumped, tick->values, since_ms, tick->weight_ms);
+    follow_resources(diagnosis, tick);
     if (tick->values[METRIC_GCS] > 0)
         diagnosis->last_gc_ms = tick->time_ms;
     if (diagnosis->window.weight_ms < brief_ms(diagnosis))
@@ -52,6 +53,7 @@ void detect_in_tick(Diagnosis *diagnosis, const Tick *tick) {
 
     check_window(diagnosis, &GC_PRESSURE_CHECK, tick->time_ms);
     check_window(diagnosis, &CPU_STARVED_CHECK, tick->time_ms);
+    detect_running_out(diagnosis, tick->time_ms, diagnosis->window.weight_ms);
     /* A long collection is counted only when it ends, so its quiet windows end nothing. */
     episodes_end_round(diagnosis->episodes, KIND_GC_PRESSURE, LAST_KIND_IN_TICKS,
                        diagnosis->dump_is_overdue ? 0 : diagnosis->window.weight_ms,

@@ -55,16 +55,10 @@ static const Advice UNSAFE_JDK = {"unsafe-jdk",
                                   "24, because that can crash JDK 25 (JDK-8364343)",
                                   NULL};
 
-/* What follows the last option that starts with `prefix`, or NULL. */
-static const char *option(const JvmInfo *info, const char *prefix) {
-    const char *found = info->flags ? g_strrstr(info->flags, prefix) : NULL;
-    return found && (found == info->flags || found[-1] == '\n') ? found + strlen(prefix) : NULL;
-}
-
 static gboolean has_biased_loops(const JvmInfo *info) {
-    if (option(info, "-XX:+UseCountedLoopSafepoints") || option(info, "-Xint"))
+    if (jvm_info_option(info, "-XX:+UseCountedLoopSafepoints") || jvm_info_option(info, "-Xint"))
         return FALSE;
-    return option(info, "-XX:-UseCountedLoopSafepoints") ||
+    return jvm_info_option(info, "-XX:-UseCountedLoopSafepoints") ||
            (info->java_version && g_str_has_prefix(info->java_version, "1.")) ||
            g_strv_contains((const char *[]){"Serial", "Parallel", "CMS", NULL},
                            info->collector ? info->collector : "");
@@ -75,7 +69,7 @@ GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service
     const JvmInfo *info = candidate->info;
     g_autoptr(PerfData) counters = perfdata_new();
     perfdata_read(counters, candidate->counters_fd);
-    const char *depth_text = option(info, "-XX:MaxJavaStackTraceDepth=");
+    const char *depth_text = jvm_info_option(info, "-XX:MaxJavaStackTraceDepth=");
     long depth = depth_text ? strtol(depth_text, NULL, 10) : DEFAULT_DEPTH;
     gboolean sees_loops = has_biased_loops(info) && memory->can_sample_running;
     const struct {
@@ -91,9 +85,10 @@ GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service
         {perfdata_number(counters, "java.threads.live") > MANY_THREADS &&
              !memory->can_sample_running,
          &MANY},
-        {option(info, "-XX:+PrintClassHistogram") && !candidate->facts.is_listening,
+        {jvm_info_option(info, "-XX:+PrintClassHistogram") && !candidate->facts.is_listening,
          &SIGNAL_HISTOGRAM},
-        {option(info, "-Xrs") || option(info, "-XX:+ReduceSignalUsage"), &NO_REPAIR},
+        {jvm_info_option(info, "-Xrs") || jvm_info_option(info, "-XX:+ReduceSignalUsage"),
+         &NO_REPAIR},
         {candidate->facts.memory_headroom < LITTLE_MEMORY, &TIGHT_MEMORY},
         {service->virtual_threads && !memory->can_read &&
              strtol(info->java_version ?: "", NULL, 10) >= 21 &&

@@ -15,12 +15,14 @@ typedef enum {
     FILE_IO_PRESSURE,
     FILE_OOM_KILLS,
     FILE_PARENT_OOM_KILLS, /* a container's cgroup is removed as it dies */
+    FILE_MEMORY_STAT,      /* only where memory has a limit */
     FILE_COUNT,
 } File;
 
 struct Cgroup {
     const Clock *clock;
     int files[FILE_COUNT];
+    char *memory_limit, *task_folder; /* the paths of the lowest limits, or NULL */
     gint64 oom_kills, parent_oom_kills;
     gint64 dying_until_us; /* after an OOM kill */
 };
@@ -57,6 +59,45 @@ static int open_cpu_stat(const char *root, const char *own_folder) {
     return open_in(own_folder, "cpu.stat");
 }
 
+/* No limit is "max" in version 2, and a huge number in version 1. Both give -1. */
+static gint64 read_limit(const char *path) {
+    ProcText file;
+    if (!path || !procfs_read_at(AT_FDCWD, path, &file) || !g_ascii_isdigit(file.text[0]))
+        return -1;
+    gint64 limit = procfs_number(file.text, "");
+    return limit < G_GINT64_CONSTANT(1) << 60 ? limit : -1;
+}
+
+/* A limit holds for all cgroups below it. Gives the file of the lowest, or NULL. */
+static char *find_lowest_limit(const char *root, const char *own_folder, const char *name) {
+    char *lowest = NULL;
+    g_autofree char *folder = g_strdup(own_folder);
+    for (gint64 least = G_MAXINT64; folder && strlen(folder) >= strlen(root);) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        gint64 limit = read_limit(path);
+        if (limit >= 0 && limit < least) {
+            least = limit;
+            g_free(lowest);
+            lowest = g_steal_pointer(&path);
+        }
+        *strrchr(folder, '/') = '\0';
+    }
+    return lowest;
+}
+
+static void find_limits(Cgroup *cgroup, const char *root, const char *membership,
+                        const char *unified, const char *memory) {
+    g_autofree char *mount = g_build_filename(root, "pids", NULL);
+    g_autofree char *pids = find_folder(mount, membership, "pids");
+    g_autofree char *task_limit = find_lowest_limit(root, pids ?: unified, "pids.max");
+    cgroup->task_folder = task_limit ? g_path_get_dirname(task_limit) : NULL;
+    cgroup->memory_limit = memory ? find_lowest_limit(root, memory, "memory.limit_in_bytes")
+                                  : find_lowest_limit(root, unified, "memory.max");
+    g_autofree char *limited =
+        cgroup->memory_limit ? g_path_get_dirname(cgroup->memory_limit) : NULL;
+    cgroup->files[FILE_MEMORY_STAT] = open_in(limited, "memory.stat");
+}
+
 static int open_pressure(const char *folder, const char *resource) {
     g_autofree char *name = g_strconcat(resource, ".pressure", NULL);
     int fd = open_in(folder, name);
@@ -80,6 +121,7 @@ Cgroup *cgroup_open(const Clock *clock, const char *root, const char *membership
     cgroup.files[FILE_OOM_KILLS] =
         memory ? open_in(memory, "memory.oom_control") : open_in(unified, "memory.events");
     cgroup.files[FILE_PARENT_OOM_KILLS] = open_in(unified, "../memory.events");
+    find_limits(&cgroup, root, membership, unified, memory);
     return g_memdup2(&cgroup, sizeof cgroup);
 }
 
@@ -87,6 +129,8 @@ void cgroup_close(Cgroup *cgroup) {
     for (File file = 0; file < FILE_COUNT; file++)
         if (cgroup->files[file] >= 0)
             close(cgroup->files[file]);
+    g_free(cgroup->memory_limit);
+    g_free(cgroup->task_folder);
     g_free(cgroup);
 }
 
@@ -106,6 +150,29 @@ static void follow_oom_kills(Cgroup *cgroup) {
     cgroup->parent_oom_kills = parent_kills;
 }
 
+/* The kernel drops cached files before it kills, so they do not count. */
+static gint64 read_memory_used(const Cgroup *cgroup) {
+    ProcText stat;
+    procfs_read(cgroup->files[FILE_MEMORY_STAT], &stat);
+    gboolean is_version_1 = procfs_number(stat.text, "total_rss ") >= 0;
+    gint64 own = procfs_number(stat.text, is_version_1 ? "total_rss " : "anon ");
+    gint64 shared = procfs_number(stat.text, is_version_1 ? "total_shmem " : "shmem ");
+    return own < 0 ? METRIC_UNKNOWN : own + MAX(shared, 0);
+}
+
+gint64 cgroup_memory_max(const Cgroup *cgroup) {
+    return read_limit(cgroup->memory_limit);
+}
+
+gint64 cgroup_spare_tasks(const Cgroup *cgroup) {
+    if (!cgroup->task_folder)
+        return -1;
+    g_autofree char *of_limit = g_build_filename(cgroup->task_folder, "pids.max", NULL);
+    g_autofree char *of_count = g_build_filename(cgroup->task_folder, "pids.current", NULL);
+    gint64 limit = read_limit(of_limit), count = read_limit(of_count);
+    return limit < 0 || count < 0 ? -1 : MAX(limit - count, 0);
+}
+
 void cgroup_read(Cgroup *cgroup, gint64 values[METRIC_COUNT]) {
     ProcText cpu;
     procfs_read(cgroup->files[FILE_CPU_STAT], &cpu);
@@ -115,6 +182,7 @@ void cgroup_read(Cgroup *cgroup, gint64 values[METRIC_COUNT]) {
     values[METRIC_CPU_PRESSURE] = read_last_number(cgroup, FILE_CPU_PRESSURE, "some ");
     values[METRIC_MEMORY_PRESSURE] = read_last_number(cgroup, FILE_MEMORY_PRESSURE, "some ");
     values[METRIC_IO_PRESSURE] = read_last_number(cgroup, FILE_IO_PRESSURE, "some ");
+    values[METRIC_CONTAINER_USED] = read_memory_used(cgroup);
     follow_oom_kills(cgroup);
 }
 

@@ -1,4 +1,5 @@
-/* What a process's cgroups, of version 1 or 2, count: throttling, pressure and OOM kills. */
+/* What a process's cgroups, of version 1 or 2, count: throttling, pressure, memory and OOM kills.
+ */
 #pragma once
 
 #include "model/metric.h"
@@ -11,8 +12,12 @@ Cgroup *cgroup_open(const Clock *clock, const char *root, const char *membership
 void cgroup_close(Cgroup *cgroup);
 
 /* Sets the totals so far of METRIC_THROTTLED and of the three pressures. Pressure is the host's
- * where the cgroup has none of its own. */
+ * where the cgroup has none of its own. Sets METRIC_CONTAINER_USED if memory has a limit. */
 void cgroup_read(Cgroup *cgroup, gint64 values[METRIC_COUNT]);
+
+/* Each is -1 without a limit. */
+gint64 cgroup_memory_max(const Cgroup *cgroup);
+gint64 cgroup_spare_tasks(const Cgroup *cgroup);
 
 /* Whether the kernel has killed for lack of memory here in the last moments. */
 gboolean cgroup_saw_oom_kill(Cgroup *cgroup);

@@ -63,6 +63,11 @@ static void read_collections(const PerfData *counters, const char *collector, gi
         has_full ? collector_number(counters, FULL_COLLECTOR, "invocations") : METRIC_UNKNOWN;
     values[METRIC_FULL_GC_PAUSE] =
         has_full ? collector_us(counters, FULL_COLLECTOR, "time") : METRIC_UNKNOWN;
+    /* In every collector that has generations, the first counter is that of the young one. */
+    values[METRIC_OLD_GCS] = METRIC_UNKNOWN;
+    for (int i = FULL_COLLECTOR; i < COLLECTOR_COUNT; i++)
+        values[METRIC_OLD_GCS] =
+            plus(values[METRIC_OLD_GCS], collector_number(counters, i, "invocations"));
 }
 
 void jvm_metrics_read(const PerfData *counters, const char *collector,
@@ -108,6 +113,13 @@ HeapUse jvm_metrics_heap_use(const PerfData *counters, const char *collector,
 gint64 jvm_metrics_surviving_bytes(const char *collector, const gint64 values[METRIC_COUNT]) {
     return is_concurrent(collector) ? values[METRIC_HEAP_USED]
                                     : plus(values[METRIC_SURVIVOR_USED], values[METRIC_OLD_USED]);
+}
+
+gboolean jvm_metrics_marks_uncounted(const PerfData *counters, const char *collector,
+                                     const gint64 values[METRIC_COUNT]) {
+    return g_strcmp0(collector, "G1") == 0 &&
+           collector_number(counters, FULL_COLLECTOR + 1, "invocations") < 0 &&
+           values[METRIC_OLD_USED] > values[METRIC_HEAP_COMMITTED] / 5 * 3;
 }
 
 gboolean jvm_metrics_in_gc(const PerfData *counters) {

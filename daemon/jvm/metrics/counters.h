@@ -25,4 +25,9 @@ HeapUse jvm_metrics_heap_use(const PerfData *counters, const char *collector, gi
 /* What the heap holds besides what was allocated since the last collection, or -1. */
 gint64 jvm_metrics_surviving_bytes(const char *collector, const gint64 values[METRIC_COUNT]);
 
+/* G1 on JDK 8 does not count its concurrent cycles. It runs one after another once the old space
+ * has 45% of the heap. TRUE for such a JVM, if it is well past that. */
+gboolean jvm_metrics_marks_uncounted(const PerfData *counters, const char *collector,
+                                     const gint64 values[METRIC_COUNT]);
+
 gboolean jvm_metrics_in_gc(const PerfData *counters);

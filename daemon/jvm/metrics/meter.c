@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "jvm/metrics/counters.h"
+#include "jvm/metrics/limits.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 #define LISTING_EVERY_MS (5 * SECOND_MS)
+#define LIMITS_EVERY_MS (10 * SECOND_MS)
 #define STUCK_MS (2 * SECOND_MS)
 
 /* An idle VM thread wakes once a second. */
@@ -136,6 +138,7 @@ static gint64 kilobytes(const ProcText *status, const char *key) {
 
 static void read_process(Meter *meter, gint64 *values) {
     ProcText file;
+    meter->anonymous_bytes = METRIC_UNKNOWN;
     if (!procfs_read(meter->stat_file, &file) || !procfs_parse_stat(file.text, &meter->stat))
         return;
     values[METRIC_CPU] = process_cpu_us(meter);
@@ -144,6 +147,7 @@ static void read_process(Meter *meter, gint64 *values) {
     procfs_read(meter->status_file, &file);
     values[METRIC_RSS] = kilobytes(&file, "VmRSS:");
     values[METRIC_SWAP] = kilobytes(&file, "VmSwap:");
+    meter->anonymous_bytes = kilobytes(&file, "RssAnon:") + MAX(values[METRIC_SWAP], 0);
     values[METRIC_RUN_QUEUE_WAIT] = tasks_scan(meter->tasks, meter->stat.threads);
 }
 
@@ -196,6 +200,12 @@ void meter_tick(Meter *meter, gint64 own_pause_us, Tick *tick) {
     totals[METRIC_HEAP_AFTER_GC] = heap_after_gc(meter, totals);
     jvm_metrics_forget_stale(meter->counters, meter->candidate->info->collector,
                              meter->just_collected, totals);
+    footprint_estimate(&meter->footprint, meter->candidate->info->collector, meter->anonymous_bytes,
+                       totals);
+    if (monotonic_ms(meter->clock) >= meter->limits_due_ms) {
+        limits_read(meter->process, meter->candidate->info, meter->counters, meter->cgroup, totals);
+        meter->limits_due_ms = monotonic_ms(meter->clock) + LIMITS_EVERY_MS;
+    }
 
     gint64 *values = tick->values;
     for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
@@ -204,6 +214,8 @@ void meter_tick(Meter *meter, gint64 own_pause_us, Tick *tick) {
         values[metric] = is_known ? totals[metric] - before : METRIC_UNKNOWN;
         meter->totals[metric] = totals[metric];
     }
+    if (jvm_metrics_marks_uncounted(meter->counters, meter->candidate->info->collector, totals))
+        values[METRIC_OLD_GCS] = values[METRIC_GCS];
     follow_vm_thread(meter, tick->weight_ms);
     follow_cpu(meter, values[METRIC_CPU] - own_pause_us, tick->weight_ms);
     values[METRIC_DUMP_PAUSE] = own_pause_us;

@@ -3,6 +3,7 @@
 
 #include "jvm/discovery/discovery.h"
 #include "jvm/metrics/cgroup.h"
+#include "jvm/metrics/footprint.h"
 #include "jvm/metrics/safepoints.h"
 #include "jvm/metrics/tasks.h"
 #include "parse/procfs.h"
@@ -29,6 +30,9 @@ typedef struct {
     gboolean just_collected;
     gint64 heap_after_gc;
     gint64 descriptors, descriptors_at_ms;
+    gint64 limits_due_ms;
+    gint64 anonymous_bytes;
+    Footprint footprint;
 
     gint64 safepoints_begun, safepoints_ended; /* a count and a time, as last read */
     gboolean in_safepoint;                     /* FALSE also stands for "not known" */

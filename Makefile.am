@@ -338,6 +338,9 @@ fuzz: all
 
 python = JSTRATA_BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests /usr/bin/python3 -B -u
 
+check-large-heap-dump: all
+	$(srcdir)/tests/run $(abs_builddir) -s browser/large_heap_dump.py
+
 soak: all
 	$(python) -m bench.soak $(SOAK_ARGS)
 
@@ -350,7 +353,7 @@ accuracy: all
 pictures: all
 	$(python) $(srcdir)/tests/browser/pictures.py
 
-.PHONY: check-address check-thread pictures deb fuzz soak bench.servers
+.PHONY: check-address check-thread check-large-heap-dump pictures deb fuzz soak bench.servers
 
 EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	daemon/service/jstrata.service.in daemon/service/debian \

@@ -54,6 +54,7 @@ def start_chromium():
     for flag in [*FLAGS, *as_root]:
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    options.accept_insecure_certs = True  # the tests sign their own
     options.page_load_strategy = "eager"
     driver = webdriver.Chrome(service=Service(need_program("chromedriver")), options=options)
     driver.set_script_timeout(120)

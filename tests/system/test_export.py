@@ -82,6 +82,17 @@ def test_speedscope_fits_its_schema(past):
     assert (profile["unit"], profile["endValue"]) == ("milliseconds", sum(expected.values()))
 
 
+def test_flamegraph_pl_draws_the_collapsed_stacks(past):
+    script = need_file("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+    stacks = export(past, "collapsed", **SELECTION)
+    drawn = subprocess.run(["perl", script], input=stacks, capture_output=True, text=True)
+    assert (drawn.returncode, drawn.stderr) == (0, "")
+    boxes = re.findall(r"<title>(\S+) \(([\d,]+) samples", drawn.stdout)
+    tree = profiles.tree(profiles.busy_samples(past, **SELECTION))
+    expected = Counter((names[-1], f"{times['total_ms']:,}") for names, times in tree.items())
+    assert Counter(box for box in boxes if box[0] != "all") == expected
+
+
 def test_a_search_narrows_an_export(past):
     whole = export(past, "collapsed").splitlines()
     found = export(past, "collapsed", search="Cart#total ").splitlines()

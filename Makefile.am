@@ -133,17 +133,19 @@ libjstrata_a_SOURCES += \
 	daemon/store/retention/fold_segment.c daemon/store/retention/garbage.c \
 	daemon/store/retention/losses.c daemon/store/retention/payer.c \
 	daemon/store/retention/retention.c daemon/store/retention/steady_clock.c \
-	daemon/store/retention/usage.c daemon/store/write/captures.c daemon/store/write/events.c \
-	daemon/store/write/heap_summaries.c daemon/store/write/histograms.c \
-	daemon/store/write/imports.c daemon/store/write/jvms.c daemon/store/write/lock_runs.c \
+	daemon/store/retention/usage.c daemon/store/write/calls.c daemon/store/write/captures.c \
+	daemon/store/write/events.c daemon/store/write/heap_summaries.c \
+	daemon/store/write/histograms.c daemon/store/write/imports.c daemon/store/write/jvms.c \
+	daemon/store/write/level_runs.c daemon/store/write/lock_runs.c \
 	daemon/store/write/operations.c daemon/store/write/outbox.c daemon/store/write/pauses.c \
 	daemon/store/write/pending_row.c daemon/store/write/recorder.c \
 	daemon/store/write/recording.c daemon/store/write/rollup.c daemon/store/write/runs.c \
 	daemon/store/write/segments.c daemon/store/write/stacks/app_packages.c \
 	daemon/store/write/stacks/folding.c daemon/store/write/stacks/intern.c \
-	daemon/store/write/stacks/reclassify.c daemon/store/write/stacks/shapes.c \
-	daemon/store/write/stacks/stack_tree.c daemon/store/write/store.c \
-	daemon/store/write/ticks.c daemon/store/write/usual_waits.c daemon/store/write/writer.c
+	daemon/store/write/stacks/rare_facts.c daemon/store/write/stacks/reclassify.c \
+	daemon/store/write/stacks/shapes.c daemon/store/write/stacks/stack_tree.c \
+	daemon/store/write/store.c daemon/store/write/ticks.c daemon/store/write/usual_waits.c \
+	daemon/store/write/writer.c
 
 libjstrata_a_SOURCES += \
 	daemon/query/captures/details.c daemon/query/captures/method_timings.c \
@@ -251,7 +253,7 @@ jstrata_SOURCES = \
 	daemon/cli/selection_flags.c daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
-	tests/unit/counters_test.c tests/unit/diagnose/episodes_test.c \
+	tests/unit/calls_test.c tests/unit/counters_test.c tests/unit/diagnose/episodes_test.c \
 	tests/unit/diagnose/locks_test.c tests/unit/diagnose/pools_test.c \
 	tests/unit/diagnose/running_out_test.c tests/unit/diagnose/scenario.c \
 	tests/unit/diagnose/stalls_test.c tests/unit/diagnose/virtual_threads_test.c \

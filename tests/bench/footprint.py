@@ -18,7 +18,7 @@ MB_PER_KIB = 1024 / 1e6
 
 # Tables, each with its indexes.
 PURPOSES = {
-    "samples": ("run", "lock_run", "dump", "segment", "thread"),
+    "samples": ("run", "lock_run", "level_run", "dump", "segment", "thread"),
     "metrics": ("tick", "tick_rollup"),
     "rollups": ("bucket", "rollup"),
     "new stacks": ("shape", "attributes", "stack", "frame", "method", "label"),

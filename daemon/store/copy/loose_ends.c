@@ -22,7 +22,8 @@ static const char DELETE_SEGMENTS[] =
     "DELETE FROM segment WHERE id IN (SELECT id FROM lost);"
     "DELETE FROM dump WHERE id >> 6 IN (SELECT id FROM lost);"
     "DELETE FROM run WHERE segment_id NOT IN (SELECT id FROM segment);"
-    "DELETE FROM lock_run WHERE segment_id NOT IN (SELECT id FROM segment);";
+    "DELETE FROM lock_run WHERE segment_id NOT IN (SELECT id FROM segment);"
+    "DELETE FROM level_run WHERE segment_id NOT IN (SELECT id FROM segment);";
 
 static const char ADD_MISSING_ROWS[] =
     "INSERT INTO jvm(id, identity, service, imported)"
@@ -35,6 +36,7 @@ static const char ADD_MISSING_ROWS[] =
     "INSERT INTO thread SELECT thread_id, jvm_id, -thread_id, NULL, '" DAMAGED_NAME "', 0, 0,"
     "  min(segment_id), max(segment_id) FROM run JOIN segment s ON s.id = segment_id"
     " WHERE thread_id NOT IN (SELECT id FROM thread) GROUP BY thread_id;"
+    "DELETE FROM listener WHERE jvm_id NOT IN (SELECT id FROM jvm);"
     "DELETE FROM histogram_row WHERE histogram_id NOT IN (SELECT id FROM histogram);"
     "DELETE FROM heap_suspect WHERE summary_id NOT IN (SELECT id FROM heap_summary);"
     "DELETE FROM capture_row WHERE capture_id NOT IN (SELECT id FROM capture);"

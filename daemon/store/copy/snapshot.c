@@ -21,6 +21,8 @@ static const struct {
     {"dump", IN_RANGE},
     {"segment", "id IN (SELECT id >> 6 FROM dump WHERE " IN_RANGE ")"},
     {"lock_run", "segment_id IN (SELECT id >> 6 FROM dump WHERE " IN_RANGE ")"},
+    {"level_run", "segment_id IN (SELECT id >> 6 FROM dump WHERE " IN_RANGE ")"},
+    {"listener", "jvm_id IN " CHOSEN " AND from_ms < ?3 AND coalesce(until_ms, ?3) > ?2"},
     {"tick", IN_RANGE},
     {"tick_rollup", "jvm_id IN " CHOSEN " AND start_ms >= ?2 AND start_ms + 3600000 <= ?3"},
     {"event", "time_ms < ?3 AND coalesce(ended_ms, time_ms) >= ?2 AND (jvm_id IN " CHOSEN
@@ -44,6 +46,9 @@ static const struct {
     {"thread", "SELECT DISTINCT thread_id FROM run"},
     {"label", "SELECT pool_id FROM attributes UNION SELECT category_id FROM attributes"
               " UNION SELECT native_frames_id FROM attributes"
+              " UNION SELECT peer_id FROM attributes UNION SELECT path_id FROM attributes"
+              " UNION SELECT statement_id FROM attributes UNION SELECT request_id FROM attributes"
+              " UNION SELECT pool_id FROM level_run"
               " UNION SELECT class_id FROM lock_run UNION SELECT class_id FROM histogram_row"
               " UNION SELECT thread_name_id FROM capture_row"
               " UNION SELECT detail_id FROM capture_row"},
@@ -60,7 +65,10 @@ static const char CUT_SEGMENTS[] =
     " (SELECT first_ms, last_ms, dumps FROM part WHERE id = segment.id);"
     "UPDATE lock_run SET mask ="
     " (SELECT mask >> skipped & ((1 << dumps) - 1) FROM part WHERE id = segment_id);"
-    "DELETE FROM lock_run WHERE NOT mask;";
+    "DELETE FROM lock_run WHERE NOT mask;"
+    "UPDATE level_run SET mask ="
+    " (SELECT mask >> skipped & ((1 << dumps) - 1) FROM part WHERE id = segment_id);"
+    "DELETE FROM level_run WHERE NOT mask;";
 
 static const char SUM_PARTS_OF_HOURS[] =
     "INSERT OR IGNORE INTO tick_rollup SELECT jvm_id, time_ms / 3600000 * 3600000, m.id,"

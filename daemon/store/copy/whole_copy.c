@@ -107,6 +107,8 @@ static const Part PARTS[] = {
     {"segment", "id", "dumps", FALSE, NULL, NULL},
     {"dump", "id", "dumps", FALSE, NULL, NULL},
     {"lock_run", "segment_id", "lock waits", FALSE, NULL, NULL},
+    {"level_run", "segment_id", "pool levels", FALSE, NULL, NULL},
+    {"listener", "jvm_id", "addresses of JVMs", FALSE, NULL, NULL},
     {"imported", "digest", "checksums of imported dumps", FALSE, NULL, NULL},
     {"tick", "jvm_id", "metrics", FALSE, NULL, NULL},
     {"tick_rollup", "jvm_id", "hourly metrics", FALSE, NULL, NULL},

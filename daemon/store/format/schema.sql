@@ -10,7 +10,7 @@ CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 -- was offset_ms ahead of it.
 CREATE TABLE clock_span(elapsed_ms INTEGER PRIMARY KEY, offset_ms INT NOT NULL);
 
--- Repeated text: pools, categories, lock classes, class names, details of captured events.
+-- Repeated text: pools, categories, facts of calls, class names, details of captured events.
 CREATE TABLE label(id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL UNIQUE);
 
 -- What each service took up when that was last counted, and how often it has lost data to max-size.
@@ -32,8 +32,13 @@ CREATE TABLE jvm(
   whole_from_ms INT,
   unsent_ms INT, -- its earliest tick, or its exit, that no batch for ClickHouse has claimed
   unsafe TEXT, -- why this process may never be dumped again
-  app_package TEXT); -- a library's package that its main class shows to be the application's
+  app_package TEXT, -- a library's package that its main class shows to be the application's
+  network INT); -- the inode of its network namespace
 CREATE INDEX jvm_by_service ON jvm(service);
+
+-- Where a JVM accepts connections. until_ms is NULL if it still did so in its latest dump.
+CREATE TABLE listener(jvm_id INT, address TEXT, from_ms INT NOT NULL, until_ms INT,
+  PRIMARY KEY(jvm_id, address)) WITHOUT ROWID;
 
 -- The JVMs of the batch that is on its way to ClickHouse. A resend uses the same service name,
 -- which is part of the rows' key there.
@@ -87,11 +92,15 @@ CREATE UNIQUE INDEX stack_by_branch ON stack(base_id, shared,
   CASE WHEN length(frames) THEN CAST(substr(hex(frames), 1, digits) AS INT) ELSE -(flags & 1) END);
 
 -- The facts of a sample besides its stack, and what the rules make of them. `folded` says that
--- frames are missing from the stack, so that it cannot be classified again.
+-- frames are missing from the stack, so that it cannot be classified again. The columns from `io` on
+-- are its call: `inbound` says that the JVM accepted the connection, and the ids are labels or 0.
 CREATE TABLE attributes(id INTEGER PRIMARY KEY AUTOINCREMENT, state INT NOT NULL,
   kernel INT NOT NULL, pool_id INT NOT NULL, activity INT NOT NULL, category_id INT NOT NULL,
-  taken_by INT NOT NULL, folded INT NOT NULL, native_frames_id INT NOT NULL);
-CREATE INDEX attributes_by_pool ON attributes(pool_id, state, activity);
+  taken_by INT NOT NULL, folded INT NOT NULL, native_frames_id INT NOT NULL,
+  io INT NOT NULL, inbound INT NOT NULL,
+  peer_id INT NOT NULL, path_id INT NOT NULL, statement_id INT NOT NULL, request_id INT NOT NULL);
+CREATE INDEX attributes_by_pool ON attributes(pool_id, state, activity, request_id, statement_id,
+  peer_id);
 
 -- A stack with attributes. Most stacks have one shape, which has the stack's id and so needs no
 -- index. stack_id is 0 without frames.
@@ -145,10 +154,15 @@ CREATE TABLE run(segment_id INT, thread_id INT, part INT, absent INT NOT NULL,
 -- A thread's equal waits to take a lock in one segment: a bit of `mask` for each.
 -- `lock` numbers the segment's locks; 0 is an unnamed one.
 -- The ids are Java's, and owner_id is 0 when the dump does not say. owner_depth is the holder's
--- frame that took the lock, or -1.
+-- frame that took the lock, or -1. `readers` hold the read lock, or it is 0.
 CREATE TABLE lock_run(segment_id INT, java_id INT, lock INT, class_id INT, role INT, owner_id INT,
-  owner_depth INT, mask INT NOT NULL,
-  PRIMARY KEY(segment_id, java_id, lock, class_id, role, owner_id, owner_depth)) WITHOUT ROWID;
+  owner_depth INT, readers INT DEFAULT 0, mask INT NOT NULL,
+  PRIMARY KEY(segment_id, java_id, lock, class_id, role, owner_id, owner_depth, readers))
+  WITHOUT ROWID;
+
+-- A pool's equal levels in one segment: a bit of `mask` for each. -1 is unknown.
+CREATE TABLE level_run(segment_id INT, pool_id INT, workers INT, busy INT, maximum INT, queued INT,
+  mask INT NOT NULL, PRIMARY KEY(segment_id, pool_id, workers, busy, maximum, queued)) WITHOUT ROWID;
 
 -- Closed segments summed by ten minutes (level 0), hour (1) and day (2). A bucket has a bounded
 -- number of shapes; it is `folded` when rare stacks have been folded to keep it so.
@@ -218,8 +232,12 @@ CREATE TABLE capture_row(capture_id INT, kind INT, time_ms INT, sequence INT, th
 
 CREATE VIEW jvms AS
 SELECT id AS jvm_id, service, host, pid, started_ms, ended_ms, java_version, main_class, unit,
-  container, pod, vm_name, user, collector, flags, command, app_package
+  container, pod, vm_name, user, collector, flags, command, app_package, network
 FROM jvm;
+
+CREATE VIEW listeners AS
+SELECT l.jvm_id, j.service, l.address, l.from_ms, coalesce(l.until_ms, j.ended_ms) AS until_ms
+FROM jvm j JOIN listener l ON l.jvm_id = j.id;
 
 CREATE VIEW dumps AS
 SELECT d.id AS dump_id, d.jvm_id, j.service, d.time_ms,
@@ -257,7 +275,18 @@ SELECT d.dump_id, d.jvm_id, d.service, d.time_ms, d.time_utc, d.weight_ms * g.on
   (SELECT iif(taken_by, 'memory', d.taken_by) FROM attributes WHERE id = s.attributes_id)
     AS taken_by,
   (SELECT text FROM attributes a JOIN label l ON l.id = a.native_frames_id
-   WHERE a.id = s.attributes_id) AS native_frames
+   WHERE a.id = s.attributes_id) AS native_frames,
+  (SELECT text FROM attributes a JOIN label l ON l.id = a.peer_id
+   WHERE a.id = s.attributes_id) AS peer,
+  (SELECT text FROM attributes a JOIN label l ON l.id = a.statement_id
+   WHERE a.id = s.attributes_id) AS statement,
+  (SELECT text FROM attributes a JOIN label l ON l.id = a.request_id
+   WHERE a.id = s.attributes_id) AS request,
+  (SELECT text FROM attributes a JOIN label l ON l.id = a.path_id
+   WHERE a.id = s.attributes_id) AS path,
+  (SELECT CASE io WHEN 1 THEN 'connecting' WHEN 2 THEN 'reading' WHEN 3 THEN 'writing' END
+   FROM attributes WHERE id = s.attributes_id) AS io,
+  (SELECT iif(peer_id, inbound, NULL) FROM attributes WHERE id = s.attributes_id) AS inbound
 FROM dumps d
   CROSS JOIN segment g ON g.id = d.dump_id >> 6
   CROSS JOIN place p ON p.id = d.dump_id & 63
@@ -329,10 +358,19 @@ SELECT d.dump_id, d.jvm_id, d.service, d.time_ms, d.time_utc, d.weight_ms * g.on
   l.java_id AS thread_id, nullif(l.lock, 0) AS lock_id,
   (SELECT text FROM label WHERE id = l.class_id) AS lock_class,
   nullif(l.owner_id, 0) AS owner_thread_id,
-  CASE l.role WHEN 1 THEN 'monitor' WHEN 2 THEN 'synchronizer' ELSE 'class_init' END AS lock_kind
+  CASE l.role WHEN 1 THEN 'monitor' WHEN 2 THEN 'synchronizer' ELSE 'class_init' END AS lock_kind,
+  nullif(l.readers, 0) AS readers
 FROM dumps d
   CROSS JOIN segment g ON g.id = d.dump_id >> 6
   CROSS JOIN lock_run l ON l.segment_id = d.dump_id >> 6 AND l.mask >> (d.dump_id & 63) & 1;
+
+CREATE VIEW pool_levels AS
+SELECT d.dump_id, d.jvm_id, d.service, d.time_ms, d.time_utc, d.weight_ms,
+  (SELECT text FROM label WHERE id = l.pool_id) AS pool,
+  nullif(l.workers, -1) AS workers, nullif(l.busy, -1) AS busy, nullif(l.maximum, -1) AS maximum,
+  nullif(l.queued, -1) AS queued
+FROM dumps d
+  CROSS JOIN level_run l ON l.segment_id = d.dump_id >> 6 AND l.mask >> (d.dump_id & 63) & 1;
 
 CREATE VIEW metrics AS
 SELECT t.jvm_id, j.service, t.time_ms,

@@ -194,7 +194,11 @@ const Shape *dictionary_shape(Dictionary *dictionary, gint64 id) {
         .category = dictionary_label(dictionary, row.attributes.category_id),
         .native_frames = dictionary_label(dictionary, row.attributes.native_frames_id),
         .folded = row.attributes.folded != 0,
+        .io = row.attributes.io,
+        .inbound = row.attributes.inbound,
     };
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        shape->facts[fact] = dictionary_label(dictionary, row.attributes.fact_ids[fact]);
     if (db_other_rules(dictionary->db) && !shape->folded)
         classify_again(dictionary, shape);
     g_hash_table_insert(dictionary->shapes, KEY(id), shape);

@@ -8,6 +8,7 @@
 #include "model/activity.h"
 #include "model/dump.h"
 #include "store/format/db.h"
+#include "store/format/facts.h"
 
 typedef struct Dictionary Dictionary;
 
@@ -36,6 +37,9 @@ typedef struct {
     const char *category;      /* or NULL */
     const char *native_frames; /* or NULL */
     gboolean folded;           /* its stack has FOLDED_METHOD in place of some frames */
+    IoKind io;
+    gboolean inbound;              /* the JVM accepted the connection to its peer */
+    const char *facts[FACT_COUNT]; /* each or NULL */
 } Shape;
 
 /* One thread under one name. It is java_id that identifies a thread within its JVM. */

@@ -75,16 +75,32 @@ gint64 run_cpu_us(const StoredRun *run, guint64 part) {
 
 GArray *runs_read_lock_waits(Db *db, gint64 segment_id) {
     GArray *waits = g_array_new(FALSE, FALSE, sizeof(LockWait));
+#define WAITS(readers)                                                                             \
+    "SELECT java_id, lock, class_id, role, owner_id, owner_depth, mask, " readers                  \
+    " FROM lock_run WHERE segment_id = ?"
     g_autoptr(Rows) rows =
-        db_query(db,
-                 "SELECT java_id, lock, class_id, role, owner_id, owner_depth, mask"
-                 " FROM lock_run WHERE segment_id = ?",
-                 SQL_INT(segment_id));
+        db_query(db, db_format(db) == 1 ? WAITS("0") : WAITS("readers"), SQL_INT(segment_id));
     while (db_next(db, rows)) {
         LockWait wait = {row_int(rows, 0),           row_int(rows, 1), row_int(rows, 2),
                          (LockRole)row_int(rows, 3), row_int(rows, 4), row_int(rows, 5),
-                         (guint64)row_int(rows, 6)};
+                         (guint64)row_int(rows, 6),  row_int(rows, 7)};
         g_array_append_val(waits, wait);
     }
     return waits;
+}
+
+GArray *runs_read_levels(Db *db, gint64 segment_id) {
+    GArray *levels = g_array_new(FALSE, FALSE, sizeof(LevelRun));
+    if (db_format(db) == 1)
+        return levels;
+    g_autoptr(Rows) rows = db_query(
+        db,
+        "SELECT pool_id, workers, busy, maximum, queued, mask FROM level_run WHERE segment_id = ?",
+        SQL_INT(segment_id));
+    while (db_next(db, rows)) {
+        LevelRun level = {row_int(rows, 0), row_int(rows, 1), row_int(rows, 2),
+                          row_int(rows, 3), row_int(rows, 4), (guint64)row_int(rows, 5)};
+        g_array_append_val(levels, level);
+    }
+    return levels;
 }

@@ -38,7 +38,18 @@ typedef struct {
     gint64 owner_id;    /* Java's, or 0 */
     gint64 owner_depth; /* the holder's frame that took the lock, or -1 */
     guint64 mask;
+    gint64 readers; /* how many hold the read lock, or 0 */
 } LockWait;
 
 /* Of LockWait, by java_id. Unref it. */
 GArray *runs_read_lock_waits(Db *db, gint64 segment_id);
+
+/* A pool's equal levels. Each is -1 when it is unknown. */
+typedef struct {
+    gint64 pool_id; /* for dictionary_label() */
+    gint64 workers, busy, maximum, queued;
+    guint64 mask;
+} LevelRun;
+
+/* Of LevelRun, by pool_id. Unref it. */
+GArray *runs_read_levels(Db *db, gint64 segment_id);

@@ -147,13 +147,17 @@ static const Attributes *find_attributes(StackReader *reader, gint64 id) {
         return known;
     g_autoptr(Rows) rows = db_query(
         reader->db,
-        "SELECT pool_id, category_id, state, kernel, activity, taken_by, folded, native_frames_id"
-        " FROM attributes WHERE id = ?",
+        "SELECT pool_id, category_id, state, kernel, activity, taken_by, folded, native_frames_id,"
+        " io, inbound, peer_id, path_id, statement_id, request_id FROM attributes WHERE id = ?",
         SQL_INT(id));
     if (!db_next(reader->db, rows))
         return NULL;
     known = g_new(Attributes, 1);
     *known = attributes_of(rows);
+    known->io = MIN((guint)row_int(rows, 8), IO_WRITING);
+    known->inbound = row_int(rows, 9) != 0;
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        known->fact_ids[fact] = row_int(rows, 10 + (int)fact);
     g_hash_table_insert(reader->attributes, KEY(id), known);
     return known;
 }

@@ -4,6 +4,7 @@
 #include "model/activity.h"
 #include "model/dump.h"
 #include "store/format/db.h"
+#include "store/format/facts.h"
 
 /* A stack's own frames, and where the others are. */
 typedef struct {
@@ -36,6 +37,9 @@ typedef struct {
     Activity activity;
     TakenBy taken_by;
     gint64 folded;
+    IoKind io;
+    gboolean inbound;
+    gint64 fact_ids[FACT_COUNT]; /* labels, or 0 */
 } Attributes;
 
 typedef struct {

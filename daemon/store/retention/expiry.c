@@ -32,6 +32,7 @@ static void delete_segment_contents(Db *db, gint64 jvm_id, Rows *deleted) {
         db_run(db, "DELETE FROM dump WHERE id BETWEEN ?1 << 6 AND (?1 << 6) + 63", id);
         db_run(db, "DELETE FROM run WHERE segment_id = ?", id);
         db_run(db, "DELETE FROM lock_run WHERE segment_id = ?", id);
+        db_run(db, "DELETE FROM level_run WHERE segment_id = ?", id);
         /* A thread's last segment may have gone earlier, while this one was kept. */
         db_run(db,
                "DELETE FROM thread WHERE jvm_id = ?1 AND last_segment_id >= ?2"
@@ -159,6 +160,7 @@ void expire_history(Store *store, gint64 jvm_id, gint64 until_ms) {
     db_run(db, "DELETE FROM thread WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM imported WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM usual_wait WHERE jvm_id = ?", SQL_INT(jvm_id));
+    db_run(db, "DELETE FROM listener WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM outgoing WHERE jvm_id = ?", SQL_INT(jvm_id));
     db_run(db, "DELETE FROM jvm WHERE id = ?", SQL_INT(jvm_id));
 }

@@ -25,7 +25,7 @@ struct Collection {
     gint64 last_id;
 };
 
-typedef DictionaryKind ColumnKinds[3];
+typedef DictionaryKind ColumnKinds[3 + FACT_COUNT];
 
 /* The columns are its bytes, and ids of the given kinds. */
 #define TABLE(name, columns, ...)                                                                  \
@@ -43,8 +43,10 @@ static const struct {
     [KIND_SHAPE] = TABLE("shape", "iif(other_stack_id IS NULL, 13, 30), stack_id, attributes_id",
                          KIND_STACK, KIND_ATTRIBUTES),
     [KIND_STACK] = TABLE("stack", "42 + length(frames), app_frame_id", KIND_FRAME),
-    [KIND_ATTRIBUTES] = TABLE("attributes", "35, pool_id, category_id, native_frames_id",
-                              KIND_LABEL, KIND_LABEL, KIND_LABEL),
+    [KIND_ATTRIBUTES] = TABLE(
+        "attributes",
+        "50, pool_id, category_id, native_frames_id, peer_id, path_id, statement_id, request_id",
+        KIND_LABEL, KIND_LABEL, KIND_LABEL, KIND_LABEL, KIND_LABEL, KIND_LABEL, KIND_LABEL),
     [KIND_FRAME] = TABLE("frame", "28, method_id", KIND_METHOD),
     [KIND_METHOD] = TABLE("method", "40 + length(name) + coalesce(length(file), 0)", 0),
     [KIND_LABEL] = TABLE("label", "20 + 2 * length(text)", 0),
@@ -133,8 +135,10 @@ static void mark_segment(Collection *collection, ServiceBytes *service, Rows *ro
     gboolean is_folded = row_int(row, 2) != 0, is_in_hour = row_int(row, 3) != 0;
     if (is_folded || !is_in_hour)
         mark_runs(collection, row_int(row, 0));
-    mark_rows(collection, "SELECT class_id FROM lock_run WHERE segment_id = ?", row_int(row, 0),
-              (ColumnKinds){KIND_LABEL});
+    mark_rows(collection,
+              "SELECT class_id FROM lock_run WHERE segment_id = ?1"
+              " UNION ALL SELECT DISTINCT pool_id FROM level_run WHERE segment_id = ?1",
+              row_int(row, 0), (ColumnKinds){KIND_LABEL});
     service->samples += row_int(row, 1);
     service->unfolded_segments += is_folded ? 0 : row_int(row, 1);
     service->kept_segments += row_int(row, 4) ? row_int(row, 1) : 0;
@@ -186,6 +190,7 @@ static const struct {
      " (SELECT total(50 + length(text)) FROM event WHERE jvm_id = ?1)"
      "  + (SELECT total(150 + length(summary) + length(evidence)) FROM finding WHERE jvm_id = ?1)"
      "  + (SELECT total(1.1 * length(report)) FROM heap_summary WHERE jvm_id = ?1)"
+     "  + (SELECT 45 * count(*) FROM listener WHERE jvm_id = ?1)"
      "  + 300 + coalesce(length(flags), 0) + coalesce(length(command), 0)"
      " FROM jvm WHERE id = ?1 AND id > ?2",
      count_the_rest},

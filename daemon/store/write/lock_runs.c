@@ -3,7 +3,7 @@
 #include "util/hash.h"
 
 typedef struct {
-    gint64 java_id, lock, class_id, role, owner_id, owner_depth;
+    gint64 java_id, lock, class_id, role, owner_id, owner_depth, readers;
 } Wait;
 
 typedef struct {
@@ -81,6 +81,7 @@ void lock_runs_add(LockRuns *runs, Store *store, const Dump *dump, guint64 bit) 
             .class_id = store_label(store, wanted->class_name),
             .role = wanted->role,
             .owner_id = wanted->owner_id,
+            .readers = wanted->readers,
             /* Only a monitor is tied to a frame. */
             .owner_depth = taken && wanted->role == LOCK_ENTERING ? (gint64)taken->depth : -1,
         };
@@ -101,10 +102,10 @@ void lock_runs_flush(LockRuns *runs, Db *db, gint64 segment_id) {
         if (run->mask == run->written_mask)
             continue;
         const Wait *wait = &run->wait;
-        db_run(db, "INSERT OR REPLACE INTO lock_run VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        db_run(db, "INSERT OR REPLACE INTO lock_run VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                SQL_INT(segment_id), SQL_INT(wait->java_id), SQL_INT(wait->lock),
                SQL_INT(wait->class_id), SQL_INT(wait->role), SQL_INT(wait->owner_id),
-               SQL_INT(wait->owner_depth), SQL_INT(run->mask));
+               SQL_INT(wait->owner_depth), SQL_INT(wait->readers), SQL_INT(run->mask));
         run->written_mask = run->mask;
     }
 }

@@ -133,6 +133,7 @@ void runs_note_bytes(Db *db, gint64 segment_id) {
     db_run(db,
            "UPDATE segment SET bytes = 80 + 45 * dumps"
            " + (SELECT 25 * count(*) FROM lock_run WHERE segment_id = ?1)"
+           " + (SELECT 25 * count(*) FROM level_run WHERE segment_id = ?1)"
            " + (SELECT total(24 + length(others) + coalesce(length(places), 0)) FROM run"
            "    WHERE segment_id = ?1) WHERE id = ?1",
            SQL_INT(segment_id));

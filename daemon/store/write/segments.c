@@ -2,6 +2,8 @@
 
 #include "model/pool.h"
 #include "store/format/layout.h"
+#include "store/write/calls.h"
+#include "store/write/level_runs.h"
 #include "store/write/lock_runs.h"
 #include "store/write/rollup.h"
 #include "store/write/runs.h"
@@ -33,6 +35,7 @@ struct Segments {
     GPtrArray *members; /* by row id, which is the order of the table `run` */
     GHashTable *pools;  /* those seen today */
     gint64 day_ms;
+    Calls *calls;
 
     /* The open segment */
     gint64 id; /* 0 when there is none */
@@ -41,6 +44,7 @@ struct Segments {
     guint dumps, written_dumps, run_count;
     gint64 stack_bytes; /* of those that it was the first to have */
     LockRuns *locks;
+    LevelRuns *levels;
 };
 
 static guint member_hash(gconstpointer data) {
@@ -70,12 +74,15 @@ Segments *segments_new(Store *store, gint64 jvm_id, DumpSource source) {
         .member_set = g_hash_table_new_full(member_hash, member_equal, member_free, NULL),
         .members = g_ptr_array_new(),
         .pools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .calls = calls_new(),
     };
     return segments;
 }
 
 void segments_free(Segments *segments) {
     g_clear_pointer(&segments->locks, lock_runs_free);
+    g_clear_pointer(&segments->levels, level_runs_free);
+    calls_free(segments->calls);
     g_hash_table_unref(segments->member_set);
     g_ptr_array_unref(segments->members);
     g_hash_table_unref(segments->pools);
@@ -126,12 +133,13 @@ static StoredRun *run_for(Segments *segments, SegmentThread *member, gint64 shap
     return &g_array_index(member->runs, StoredRun, member->runs->len - 1);
 }
 
-static void add_sample(Segments *segments, const Thread *thread, guint64 bit) {
+static void add_sample(Segments *segments, const Dump *dump, const Thread *thread, guint64 bit) {
     SegmentThread *member = member_for(segments, thread);
     member->last_segment_id = segments->id;
+    KeptCall call = calls_keep(segments->calls, dump, &thread->call);
     StoredRun *run =
         run_for(segments, member,
-                shapes_of_thread(segments->store, thread, member->pool, member->pool_hash));
+                shapes_of_thread(segments->store, thread, &call, member->pool, member->pool_hash));
     run->mask |= bit;
     if (thread->cpu_us >= 0)
         run->cpu_us = MAX(run->cpu_us, 0) + thread->cpu_us;
@@ -140,6 +148,7 @@ static void add_sample(Segments *segments, const Thread *thread, guint64 bit) {
 static void write_all_but_runs(Segments *segments) {
     Db *db = segments->store->db;
     lock_runs_flush(segments->locks, db, segments->id);
+    level_runs_flush(segments->levels, db, segments->id);
     db_run(db, "UPDATE segment SET last_ms = ?, dumps = ? WHERE id = ?", SQL_INT(segments->last_ms),
            SQL_INT(segments->dumps), SQL_INT(segments->id));
     segments->written_dumps = segments->dumps;
@@ -187,6 +196,7 @@ static void close_segment(Segments *segments) {
     rollup_close_segment(segments->store, segments->id);
     keep_members_of(segments, segments->id);
     g_clear_pointer(&segments->locks, lock_runs_free);
+    g_clear_pointer(&segments->levels, level_runs_free);
     segments->id = segments->stack_bytes = 0;
     segments->dumps = segments->written_dumps = segments->run_count = 0;
 }
@@ -204,6 +214,7 @@ static void open_segment(Segments *segments, gint64 time_ms, guint one_in) {
                              SQL_INT(segments->jvm_id), SQL_INT(segments->source), SQL_INT(time_ms),
                              SQL_INT(one_in));
     segments->locks = lock_runs_new();
+    segments->levels = level_runs_new();
     if (segments->day_ms != clock_floor(time_ms, DAY_MS)) {
         segments->day_ms = clock_floor(time_ms, DAY_MS);
         g_hash_table_remove_all(segments->pools);
@@ -230,11 +241,13 @@ void segments_add(Segments *segments, const Dump *dump, gboolean after_gap) {
            SQL_INT(store->last_dump_id), SQL_INT(segments->jvm_id), SQL_INT(dump->time_ms),
            SQL_INT(dump->weight_ms), SQL_INT_IF(dump->pause_us >= 0, dump->pause_us),
            SQL_INT(after_gap), SQL_INT(dump->taken_by), SQL_INT(dump->unread_threads));
+    calls_begin_dump(segments->calls, store->db, segments->jvm_id, dump);
     gint64 bytes_before = store->stack_bytes;
     for (guint i = 0; i < dump->threads->len; i++)
-        add_sample(segments, dump_thread(dump, i), bit);
+        add_sample(segments, dump, dump_thread(dump, i), bit);
     segments->stack_bytes += store->stack_bytes - bytes_before;
     lock_runs_add(segments->locks, store, dump, bit);
+    level_runs_add(segments->levels, store, dump, bit);
 
     if (segments->dumps == SEGMENT_DUMPS || segments->run_count > MOST_RUNS ||
         segments->stack_bytes > store->most_segment_bytes)

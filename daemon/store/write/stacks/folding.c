@@ -3,11 +3,16 @@
 #include "store/format/fold.h"
 #include "store/format/layout.h"
 #include "store/write/stacks/intern.h"
+#include "store/write/stacks/rare_facts.h"
 #include "store/write/stacks/shapes.h"
 #include "store/write/stacks/stack_tree.h"
 
 /* 8 MB of frame ids are folded at a time. */
 enum { BATCH_FRAMES = 2 << 20 };
+
+/* Different calls may take a third of the shapes that are left, and never need be fewer than this.
+ */
+enum { FEWEST_CALLS = 20 };
 
 ShapeTotals shape_totals_new(Store *store) {
     return (ShapeTotals){.store = store, .entries = g_array_new(FALSE, FALSE, sizeof(RollupEntry))};
@@ -38,6 +43,7 @@ typedef struct {
     GArray *entries, *stacks; /* a RollupEntry and a FoldStack for each input */
     GArray *starts;           /* of guint: where each input begins in `frames` */
     GArray *frames;
+    const RareFacts *rare;
 } Batch;
 
 /* A stack's group is the id of its attributes once folded, and whether it is truncated. */
@@ -55,6 +61,7 @@ static void add_input(Batch *batch, const RollupEntry *entry) {
         fold_stack_of(&g_array_index(batch->frames, guint32, start), depth, batch->marker);
     stack.weight = entry->weight_ms + id_map_get(&batch->out->bonuses, entry->shape_id);
     shape.attributes.folded = TRUE;
+    rare_facts_replace(batch->rare, store, &shape.attributes);
     stack.group =
         (guint64)shapes_put_attributes(store, &shape.attributes) << 1 | (flags & STACK_TRUNCATED);
     g_array_append_vals(batch->entries, entry, 1);
@@ -121,8 +128,11 @@ void shape_totals_fold(ShapeTotals *totals, guint limit, IdMap *replacements) {
     g_autoptr(GArray) stacks = g_array_new(FALSE, FALSE, sizeof(FoldStack));
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(guint));
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint32));
+    g_auto(RareFacts) rare =
+        rare_facts_choose(totals->store, totals->entries, MAX(FEWEST_CALLS, limit / 3));
     Batch batch = {
-        totals, intern_frame(totals->store, marker), replacements, entries, stacks, starts, frames};
+        totals, intern_frame(totals->store, marker), replacements, entries, stacks, starts, frames,
+        &rare};
     g_autoptr(GArray) waiting = take_entries(totals);
     for (guint next = 0; next < waiting->len;) {
         g_autoptr(GArray) folded_so_far = take_entries(totals);

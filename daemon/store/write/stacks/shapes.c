@@ -5,7 +5,7 @@
 #include "store/write/stacks/intern.h"
 #include "util/hash.h"
 
-G_STATIC_ASSERT(sizeof(Attributes) == 4 * sizeof(gint64) + 4 * sizeof(int));
+G_STATIC_ASSERT(sizeof(Attributes) == (4 + FACT_COUNT) * sizeof(gint64) + 6 * sizeof(int));
 
 gint64 shapes_put_attributes(Store *store, const Attributes *attributes) {
     guint64 hash = hash_bytes(SEED_ATTRIBUTES, attributes, sizeof *attributes);
@@ -13,13 +13,17 @@ gint64 shapes_put_attributes(Store *store, const Attributes *attributes) {
     if (id)
         return id;
 #define COLUMNS                                                                                    \
-    "(state, kernel, pool_id, activity, category_id, taken_by, folded, native_frames_id)"
-#define VALUES "(?, ?, ?, ?, ?, ?, ?, ?)"
-    const SqlValue *values =
-        SQL_VALUES(SQL_INT(attributes->state), SQL_INT(attributes->kernel),
-                   SQL_INT(attributes->pool_id), SQL_INT(attributes->activity),
-                   SQL_INT(attributes->category_id), SQL_INT(attributes->taken_by),
-                   SQL_INT(attributes->folded), SQL_INT(attributes->native_frames_id));
+    "(state, kernel, pool_id, activity, category_id, taken_by, folded, native_frames_id,"          \
+    " io, inbound, peer_id, path_id, statement_id, request_id)"
+#define VALUES "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    const gint64 *facts = attributes->fact_ids;
+    const SqlValue *values = SQL_VALUES(
+        SQL_INT(attributes->state), SQL_INT(attributes->kernel), SQL_INT(attributes->pool_id),
+        SQL_INT(attributes->activity), SQL_INT(attributes->category_id),
+        SQL_INT(attributes->taken_by), SQL_INT(attributes->folded),
+        SQL_INT(attributes->native_frames_id), SQL_INT(attributes->io),
+        SQL_INT(attributes->inbound), SQL_INT(facts[FACT_PEER]), SQL_INT(facts[FACT_PATH]),
+        SQL_INT(facts[FACT_STATEMENT]), SQL_INT(facts[FACT_REQUEST]));
     id = db_int_values(store->db, "SELECT id FROM attributes WHERE " COLUMNS " = " VALUES, values);
     if (!id)
         id = db_int_values(
@@ -69,14 +73,19 @@ void shapes_classify(Store *store, const Stack *stack, const char *pool, Attribu
     attributes->category_id = store_label(store, info.classification.category);
 }
 
-gint64 shapes_of_thread(Store *store, const Thread *thread, const char *pool, guint64 pool_hash) {
+gint64 shapes_of_thread(Store *store, const Thread *thread, const KeptCall *call, const char *pool,
+                        guint64 pool_hash) {
     const guint64 facts[] = {thread->stack ? thread->stack->hash : 0,
                              thread->state,
                              thread->kernel,
                              thread->taken_by,
                              pool_hash,
+                             call->io,
+                             call->inbound,
                              thread->native_frames ? hash_text(0, thread->native_frames) : 0};
     guint64 hash = hash_bytes(SEED_SHAPE, facts, sizeof facts);
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        hash = call->facts[fact] ? hash_text(hash + fact, call->facts[fact]) : hash;
     gint64 id = intern_cached(store, hash);
     if (id)
         return id;
@@ -84,7 +93,11 @@ gint64 shapes_of_thread(Store *store, const Thread *thread, const char *pool, gu
                              .native_frames_id = store_label(store, thread->native_frames),
                              .state = thread->state,
                              .kernel = thread->kernel,
-                             .taken_by = thread->taken_by};
+                             .taken_by = thread->taken_by,
+                             .io = call->io,
+                             .inbound = call->inbound};
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        attributes.fact_ids[fact] = store_label(store, call->facts[fact]);
     shapes_classify(store, thread->stack, pool, &attributes);
     gint64 stack_id = store_stack(store, thread->stack);
     return intern_cache(store, hash,

@@ -1,10 +1,11 @@
 /* Shapes and their attributes, each stored once. */
 #pragma once
 
-#include "store/write/state.h"
+#include "store/write/calls.h"
 
 /* The shape of a sample. pool_hash is hash_text(0, pool). */
-gint64 shapes_of_thread(Store *store, const Thread *thread, const char *pool, guint64 pool_hash);
+gint64 shapes_of_thread(Store *store, const Thread *thread, const KeptCall *call, const char *pool,
+                        guint64 pool_hash);
 
 /* Sets the activity and the category from the stack, which may be NULL, and the other attributes.
  */

@@ -98,23 +98,23 @@ libjstrata_a_SOURCES += \
 	daemon/diagnose/findings/running_out/forecast.c \
 	daemon/diagnose/findings/running_out/running_out.c \
 	daemon/diagnose/findings/running_out/trend.c daemon/diagnose/findings/stall.c \
-	daemon/diagnose/findings/state_table.c daemon/diagnose/findings/thread_leak.c \
-	daemon/diagnose/findings/tick_checks.c daemon/diagnose/findings/unresponsive.c \
-	daemon/diagnose/findings/worker_pool.c daemon/diagnose/kernel_guess.c \
-	daemon/diagnose/report/episodes.c daemon/diagnose/report/evidence.c \
-	daemon/diagnose/report/interrupted.c daemon/diagnose/report/last_dump.c \
-	daemon/diagnose/report/phrases.c daemon/diagnose/report/waits.c \
-	daemon/diagnose/rules/classify.c daemon/diagnose/rules/explain.c \
-	daemon/diagnose/rules/load.c daemon/diagnose/rules/main_package.c \
-	daemon/diagnose/rules/names.c daemon/diagnose/rules/patterns.c \
-	daemon/diagnose/rules/primitives.c daemon/diagnose/rules/rule_file.c \
-	daemon/diagnose/rules/structure.c daemon/diagnose/rules/traits.c \
-	daemon/diagnose/rules/verbs.c daemon/diagnose/threads/blame.c \
-	daemon/diagnose/threads/expectation.c daemon/diagnose/threads/groups.c \
-	daemon/diagnose/threads/history.c daemon/diagnose/threads/holders.c \
-	daemon/diagnose/threads/pools.c daemon/diagnose/threads/providers.c \
-	daemon/diagnose/threads/routine.c daemon/diagnose/threads/tracker.c \
-	daemon/diagnose/threads/wait_graph.c
+	daemon/diagnose/findings/state_table.c daemon/diagnose/findings/thread_died.c \
+	daemon/diagnose/findings/thread_leak.c daemon/diagnose/findings/tick_checks.c \
+	daemon/diagnose/findings/unresponsive.c daemon/diagnose/findings/worker_pool.c \
+	daemon/diagnose/kernel_guess.c daemon/diagnose/report/episodes.c \
+	daemon/diagnose/report/evidence.c daemon/diagnose/report/interrupted.c \
+	daemon/diagnose/report/last_dump.c daemon/diagnose/report/phrases.c \
+	daemon/diagnose/report/waits.c daemon/diagnose/rules/classify.c \
+	daemon/diagnose/rules/explain.c daemon/diagnose/rules/load.c \
+	daemon/diagnose/rules/main_package.c daemon/diagnose/rules/names.c \
+	daemon/diagnose/rules/patterns.c daemon/diagnose/rules/primitives.c \
+	daemon/diagnose/rules/rule_file.c daemon/diagnose/rules/structure.c \
+	daemon/diagnose/rules/traits.c daemon/diagnose/rules/verbs.c \
+	daemon/diagnose/threads/blame.c daemon/diagnose/threads/expectation.c \
+	daemon/diagnose/threads/groups.c daemon/diagnose/threads/history.c \
+	daemon/diagnose/threads/holders.c daemon/diagnose/threads/pools.c \
+	daemon/diagnose/threads/providers.c daemon/diagnose/threads/routine.c \
+	daemon/diagnose/threads/tracker.c daemon/diagnose/threads/wait_graph.c
 
 libjstrata_a_SOURCES += \
 	daemon/store/copy/copier.c daemon/store/copy/loose_ends.c \

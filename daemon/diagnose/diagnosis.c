@@ -63,6 +63,7 @@ static void free_part(Diagnosis *part) {
     state_table_free(part->growths);
     state_table_free(part->work_levels);
     g_free(part->running_out);
+    g_clear_pointer(&part->deaths, deaths_free);
     g_free(part);
 }
 
@@ -124,6 +125,7 @@ static void detect_in_dump(Diagnosis *diagnosis) {
     detect_convoys(diagnosis);
     detect_connection_pools(diagnosis);
     detect_blocked_event_loops(diagnosis);
+    detect_dead_threads(diagnosis);
     if (!diagnosis->is_short_import)
         detect_thread_leaks(diagnosis);
     detect_exhausted_pools(diagnosis);

@@ -16,6 +16,7 @@ typedef struct {
 } Progress;
 
 typedef struct RunningOut RunningOut;
+typedef struct Deaths Deaths;
 
 struct Diagnosis {
     Tracker *tracker;
@@ -33,6 +34,7 @@ struct Diagnosis {
     Totals undumped;         /* the ticks since the last dump */
     Totals totals[2];        /* the windows of the present gc_pressure and cpu_starved */
     RunningOut *running_out; /* one block; NULL until the first tick */
+    Deaths *deaths;          /* NULL until the first dump */
     gboolean dump_is_overdue;
 
     /* Dumps of virtual threads are a series of their own. NULL until the first. */
@@ -85,6 +87,8 @@ void detect_blocked_event_loops(Diagnosis *diagnosis);
 void detect_busy_loops(Diagnosis *diagnosis);
 void detect_stalls(Diagnosis *diagnosis);
 void detect_thread_leaks(Diagnosis *diagnosis);
+void detect_dead_threads(Diagnosis *diagnosis);
+void deaths_free(Deaths *deaths);
 
 typedef struct {
     Kind kind;
@@ -103,5 +107,9 @@ gboolean totals_show_starvation(const Totals *totals);
 void detect_in_tick(Diagnosis *diagnosis, const Tick *tick);
 void follow_resources(Diagnosis *diagnosis, const Tick *tick);
 void detect_running_out(Diagnosis *diagnosis, gint64 time_ms, gint64 step_ms);
+
+/* By how much the heap has risen, if that is much, and a steady rise began so long ago. Else 0. */
+gint64 heap_rise_since(const Diagnosis *diagnosis, gint64 ago_ms);
+
 void detect_unresponsive(Diagnosis *diagnosis, const MissedDump *missed);
 void detect_jvm_died(Diagnosis *diagnosis, const JvmExit *ending);

@@ -12,6 +12,7 @@ typedef enum {
     KIND_CARRIERS_PINNED,
     KIND_STALL,
     KIND_THREAD_LEAK,
+    KIND_THREAD_DIED,
     /* Seen in ticks. */
     KIND_GC_PRESSURE,
     KIND_CPU_STARVED,

@@ -177,3 +177,14 @@ void detect_running_out(Diagnosis *diagnosis, gint64 time_ms, gint64 step_ms) {
     for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
         check(diagnosis, resource, time_ms, step_ms);
 }
+
+gint64 heap_rise_since(const Diagnosis *diagnosis, gint64 ago_ms) {
+    enum { LEAST_PART_OF_HEAP = 10 };
+    const ResourceUse *use = diagnosis->running_out ? &diagnosis->running_out->use : NULL;
+    Rise rise;
+    if (!use || !trend_find_rise(&use->trends[RESOURCE_HEAP], 2 * diagnosis->stall_after_ms, &rise))
+        return 0;
+    gint64 risen = rise.to.value - rise.from.value, age_ms = use->clock_ms - rise.from.time_ms;
+    gboolean began_then = ABS(age_ms - ago_ms) <= MAX(diagnosis->stall_after_ms, ago_ms / 4);
+    return began_then && risen > use->values[METRIC_OLD_MAX] / LEAST_PART_OF_HEAP ? risen : 0;
+}

@@ -384,6 +384,8 @@ static void take_dump(Loop *loop, gint64 due_us) {
 static void apply_settings(Loop *loop) {
     gint64 now_us = monotonic_us(loop->clock);
     double share = virtual_series_configure(&loop->virtual_threads, loop->service);
+    if (!virtual_series_source(&loop->virtual_threads))
+        loop->reporter.status.virtual_interval_ms = 0;
     if (dump_series_configure(&loop->threads, now_us, loop->service, share))
         loop->ticks.next_us = MIN(loop->ticks.next_us, now_us + loop->threads.schedule.interval_us);
 }
@@ -407,6 +409,8 @@ static void take_virtual_threads(Loop *loop) {
     g_auto(SourceResult) result = {0};
     gint64 moment_us = ask(loop, virtual_series_source(&loop->virtual_threads), &result);
     virtual_series_add(&loop->virtual_threads, &result, moment_us);
+    gint64 next_us = schedule_due_us(&loop->virtual_threads.dumps.schedule);
+    loop->reporter.status.virtual_interval_ms = result.dump ? (next_us - moment_us) / 1000 : 0;
 }
 
 static gint64 step_without_dumps(Loop *loop) {

@@ -83,6 +83,8 @@ json_t *jvm_status_to_json(const JvmStatus *status) {
     put_integer(json, "interval_ms", TRUE, status->interval_ms);
     put_integer(json, "actual_interval_ms", status->actual_interval_ms > 0,
                 (gint64)status->actual_interval_ms);
+    put_integer(json, "virtual_interval_ms", status->virtual_interval_ms > 0,
+                status->virtual_interval_ms);
     put_integer(json, "dumps", TRUE, totals->dumps);
     put_integer(json, "missed_dumps", TRUE, totals->missed_dumps);
     put_integer(json, "last_dump_ms", totals->dumps > 0, totals->last_dump_ms);

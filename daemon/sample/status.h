@@ -47,6 +47,7 @@ typedef struct {
     double pause_share; /* over about the last minute */
     SamplingTotals totals;
     guint open_findings;
+    gint64 virtual_interval_ms; /* from their last sample to the next; 0 if they get none */
     gboolean hides_virtual_threads;
     char *virtual_threads_note; /* then what to do about it, as sentences; otherwise NULL */
 } JvmStatus;

@@ -52,6 +52,8 @@ def test_virtual_threads_are_sampled_by_opt_in_and_counted_once(java, sample, st
     )
     store.wait_for("SELECT count(*) >= 2 FROM dumps WHERE source = 'virtual'")
     assert not status_of(daemon, jvm)["hidden_virtual_threads"]
+    assert status_of(daemon, jvm)["virtual_interval_ms"] >= 50  # the interval is 100
+    assert "its virtual threads are sampled about every" in store.run("status").stdout
     assert daemon.stop() == 0
 
     def threads_in(method):
@@ -77,6 +79,7 @@ def test_hidden_virtual_threads_are_told_of_once(java, sample, store):
     daemon = sample(jvm, interval="20ms")
     wait_for_dumps(daemon, jvm, 3)
     assert status_of(daemon, jvm)["hidden_virtual_threads"]
+    assert status_of(daemon, jvm)["virtual_interval_ms"] is None
     daemon.stop()
     (event,) = rows_of(store, jvm, "events", "kind = 'virtual_threads'")
     assert "set virtual-threads = true" in event["text"]

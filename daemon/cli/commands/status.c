@@ -87,6 +87,10 @@ static void print_jvms(const json_t *jvms) {
         print_note(jvm, "reason");
         print_note(jvm, "source_reason");
         print_note(jvm, "virtual_threads_note");
+        if (number(jvm, "virtual_interval_ms"))
+            print_text_line("  %s (pid %d): its virtual threads are sampled about every %s",
+                            text(jvm, "service"), (int)number(jvm, "pid"),
+                            format_duration((double)number(jvm, "virtual_interval_ms")).text);
     }
 }
 

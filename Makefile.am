@@ -89,32 +89,35 @@ libjstrata_a_SOURCES += \
 	daemon/parse/tools/tool_dump.c daemon/parse/tools/tool_extractor.c
 
 libjstrata_a_SOURCES += \
-	daemon/diagnose/diagnosis.c daemon/diagnose/findings/busy_loop.c \
-	daemon/diagnose/findings/connection_pool.c daemon/diagnose/findings/cpu_starved.c \
-	daemon/diagnose/findings/deadlock.c daemon/diagnose/findings/event_loop.c \
+	daemon/diagnose/chains/chains.c daemon/diagnose/chains/neighbours.c \
+	daemon/diagnose/chains/serving.c daemon/diagnose/diagnosis.c \
+	daemon/diagnose/findings/busy_loop.c daemon/diagnose/findings/connection_pool.c \
+	daemon/diagnose/findings/cpu_starved.c daemon/diagnose/findings/deadlock.c \
+	daemon/diagnose/findings/deadlock_across_jvms.c daemon/diagnose/findings/event_loop.c \
 	daemon/diagnose/findings/gc_pressure.c daemon/diagnose/findings/jvm_died.c \
 	daemon/diagnose/findings/kinds.c daemon/diagnose/findings/lock_convoy.c \
 	daemon/diagnose/findings/pinned.c daemon/diagnose/findings/progress.c \
-	daemon/diagnose/findings/running_out/forecast.c \
+	daemon/diagnose/findings/reporting.c daemon/diagnose/findings/running_out/forecast.c \
 	daemon/diagnose/findings/running_out/running_out.c \
 	daemon/diagnose/findings/running_out/trend.c daemon/diagnose/findings/stall.c \
 	daemon/diagnose/findings/state_table.c daemon/diagnose/findings/thread_died.c \
 	daemon/diagnose/findings/thread_leak.c daemon/diagnose/findings/tick_checks.c \
 	daemon/diagnose/findings/unresponsive.c daemon/diagnose/findings/worker_pool.c \
-	daemon/diagnose/kernel_guess.c daemon/diagnose/report/episodes.c \
-	daemon/diagnose/report/evidence.c daemon/diagnose/report/interrupted.c \
-	daemon/diagnose/report/last_dump.c daemon/diagnose/report/phrases.c \
-	daemon/diagnose/report/waits.c daemon/diagnose/rules/classify.c \
-	daemon/diagnose/rules/explain.c daemon/diagnose/rules/load.c \
-	daemon/diagnose/rules/main_package.c daemon/diagnose/rules/names.c \
-	daemon/diagnose/rules/patterns.c daemon/diagnose/rules/primitives.c \
-	daemon/diagnose/rules/rule_file.c daemon/diagnose/rules/structure.c \
-	daemon/diagnose/rules/traits.c daemon/diagnose/rules/verbs.c \
-	daemon/diagnose/threads/blame.c daemon/diagnose/threads/expectation.c \
-	daemon/diagnose/threads/groups.c daemon/diagnose/threads/history.c \
-	daemon/diagnose/threads/holders.c daemon/diagnose/threads/pools.c \
-	daemon/diagnose/threads/providers.c daemon/diagnose/threads/routine.c \
-	daemon/diagnose/threads/tracker.c daemon/diagnose/threads/wait_graph.c
+	daemon/diagnose/kernel_guess.c daemon/diagnose/report/calls.c \
+	daemon/diagnose/report/episodes.c daemon/diagnose/report/evidence.c \
+	daemon/diagnose/report/interrupted.c daemon/diagnose/report/last_dump.c \
+	daemon/diagnose/report/phrases.c daemon/diagnose/report/waits.c \
+	daemon/diagnose/rules/classify.c daemon/diagnose/rules/explain.c \
+	daemon/diagnose/rules/load.c daemon/diagnose/rules/main_package.c \
+	daemon/diagnose/rules/names.c daemon/diagnose/rules/patterns.c \
+	daemon/diagnose/rules/primitives.c daemon/diagnose/rules/rule_file.c \
+	daemon/diagnose/rules/structure.c daemon/diagnose/rules/traits.c \
+	daemon/diagnose/rules/verbs.c daemon/diagnose/threads/blame.c \
+	daemon/diagnose/threads/expectation.c daemon/diagnose/threads/groups.c \
+	daemon/diagnose/threads/history.c daemon/diagnose/threads/holders.c \
+	daemon/diagnose/threads/pools.c daemon/diagnose/threads/providers.c \
+	daemon/diagnose/threads/routine.c daemon/diagnose/threads/tracker.c \
+	daemon/diagnose/threads/wait_graph.c
 
 libjstrata_a_SOURCES += \
 	daemon/store/copy/copier.c daemon/store/copy/loose_ends.c \
@@ -253,18 +256,18 @@ jstrata_SOURCES = \
 	daemon/cli/selection_flags.c daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
-	tests/unit/calls_test.c tests/unit/counters_test.c tests/unit/diagnose/episodes_test.c \
-	tests/unit/diagnose/locks_test.c tests/unit/diagnose/pools_test.c \
-	tests/unit/diagnose/running_out_test.c tests/unit/diagnose/scenario.c \
-	tests/unit/diagnose/stalls_test.c tests/unit/diagnose/virtual_threads_test.c \
-	tests/unit/diagnose/whole_jvm_test.c tests/unit/dominators_test.c \
-	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/folding_test.c \
-	tests/unit/loop_sources_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
-	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/rules_test.c \
-	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
-	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
-	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
-	tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/calls_test.c tests/unit/counters_test.c tests/unit/diagnose/chains_test.c \
+	tests/unit/diagnose/episodes_test.c tests/unit/diagnose/locks_test.c \
+	tests/unit/diagnose/pools_test.c tests/unit/diagnose/running_out_test.c \
+	tests/unit/diagnose/scenario.c tests/unit/diagnose/stalls_test.c \
+	tests/unit/diagnose/virtual_threads_test.c tests/unit/diagnose/whole_jvm_test.c \
+	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
+	tests/unit/folding_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
+	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
+	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
+	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
+	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
+	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \

@@ -2,7 +2,6 @@
 #include "diagnose/report/interrupted.h"
 #include "diagnose/threads/routine.h"
 #include "util/clock.h"
-#include "util/units.h"
 
 /* Two live dumps could catch the same thing by chance. Imports often have no more. */
 enum { LIVE_OBSERVATIONS = 3, IMPORTED_OBSERVATIONS = 2 };
@@ -45,6 +44,11 @@ void diagnosis_recall(Diagnosis *diagnosis, const char *main_class, const GPtrAr
         g_ptr_array_add(diagnosis->interrupted, g_ptr_array_steal_index(interrupted, 0));
 }
 
+void diagnosis_join(Diagnosis *diagnosis, Neighbours *neighbours, const JvmInfo *jvm) {
+    diagnosis->chains = diagnosis->chains ?: chains_new(neighbours);
+    chains_set_jvm(diagnosis->chains, jvm);
+}
+
 void diagnosis_on_learned(Diagnosis *diagnosis, LearnedFunc learned) {
     diagnosis->learned = learned;
 }
@@ -69,6 +73,7 @@ static void free_part(Diagnosis *part) {
 
 void diagnosis_free(Diagnosis *diagnosis) {
     g_clear_pointer(&diagnosis->of_virtual_threads, free_part);
+    g_clear_pointer(&diagnosis->chains, chains_free);
     free_part(diagnosis);
 }
 
@@ -102,25 +107,10 @@ gboolean has_stood_still(const Diagnosis *diagnosis, const TrackedThread *thread
             thread->still.dumps >= diagnosis->tracker->dumps_in_a_row);
 }
 
-void set_report(Diagnosis *diagnosis, Episode *episode, Report *report, gint64 score,
-                const Episode *cause) {
-    const Tracker *tracker = diagnosis->tracker;
-    if (diagnosis->is_short_import && !episode_is_finding(cause)) {
-        report_doubt(report);
-        if (is_lone_dump(diagnosis))
-            say(report, " One dump cannot show how long this lasted.");
-        else
-            say(report, " There are only %u dumps, over %s.", tracker->dumps_in_a_row,
-                format_duration((double)tracker->watched_ms).text);
-    }
-    if (is_lone_dump(diagnosis))
-        report->severity = MIN(report->severity, SEVERITY_WARNING);
-    episodes_set_report(diagnosis->episodes, episode, report, score, cause);
-}
-
 /* Each explains threads for those after it. */
 static void detect_in_dump(Diagnosis *diagnosis) {
     detect_deadlocks(diagnosis);
+    detect_deadlocks_across_jvms(diagnosis);
     detect_pinned_carriers(diagnosis);
     detect_convoys(diagnosis);
     detect_connection_pools(diagnosis);
@@ -201,7 +191,11 @@ void diagnosis_add_dump(Diagnosis *diagnosis, Dump *dump) {
 
     tracker_advance(tracker, dump, step_ms);
     follow_progress(diagnosis);
+    if (diagnosis->chains)
+        chains_begin_dump(diagnosis->chains, tracker, diagnosis->episodes);
     detect_in_dump(diagnosis);
+    if (diagnosis->chains)
+        chains_end_dump(diagnosis->chains, tracker, diagnosis->episodes);
     learn(diagnosis);
     episodes_end_round(diagnosis->episodes, KIND_DEADLOCK, LAST_KIND_IN_DUMPS, step_ms,
                        brief_ms(diagnosis));
@@ -216,6 +210,9 @@ void diagnosis_add_missed_dump(Diagnosis *diagnosis, const MissedDump *missed) {
     diagnosis->dump_is_overdue = TRUE;
     interrupted_note_time(diagnosis->interrupted, missed->time_ms);
     detect_unresponsive(diagnosis, missed);
+    if (diagnosis->chains)
+        chains_miss_dump(diagnosis->chains, diagnosis->tracker, diagnosis->episodes,
+                         missed->time_ms);
 }
 
 void diagnosis_add_exit(Diagnosis *diagnosis, const JvmExit *ending) {
@@ -246,6 +243,8 @@ void diagnosis_suspend(Diagnosis *diagnosis) {
         (tracker->dumps_in_a_row <= IMPORTED_OBSERVATIONS ||
          tracker->watched_ms < diagnosis->stall_after_ms))
         detect_in_short_import(diagnosis);
+    if (diagnosis->chains)
+        chains_leave(diagnosis->chains);
     episodes_close_unresolved(diagnosis->episodes);
     finish_virtual_threads(diagnosis);
     episodes_take_requests(diagnosis->episodes);

@@ -2,8 +2,10 @@
  * bounded by the JVM's threads. Use each from one thread at a time, and feed it in time order. */
 #pragma once
 
+#include "diagnose/chains/neighbours.h"
 #include "diagnose/rules.h"
 #include "model/finding.h"
+#include "model/jvm.h"
 #include "model/metric.h"
 
 typedef struct Diagnosis Diagnosis;
@@ -23,6 +25,10 @@ void diagnosis_configure(Diagnosis *diagnosis, Rules *rules, const ServiceSettin
  * JVM's interrupted findings. `main_class` may be NULL. */
 void diagnosis_recall(Diagnosis *diagnosis, const char *main_class, const GPtrArray *usual_waits,
                       GPtrArray *interrupted);
+
+/* Lets it follow waits into the other JVMs of the list, which must outlast it. Call it again when
+ * the JVM gets another name. */
+void diagnosis_join(Diagnosis *diagnosis, Neighbours *neighbours, const JvmInfo *jvm);
 
 /* Gets each UsualWait that is new or has changed, to keep it for later runs. */
 typedef void (*LearnedFunc)(GPtrArray *usual_waits, gpointer data);

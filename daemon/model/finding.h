@@ -15,6 +15,7 @@ typedef struct {
     const char *cause_key;  /* the finding of which this is a symptom, or NULL */
     const json_t *evidence; /* holds its stacks as text, so that it outlives the samples */
     guint64 subjects[2];    /* what it is about; the same trouble has at least one of them again */
+    const char *cause_jvm;  /* the identity of the cause's JVM, if that is another */
 } Finding;
 
 /* A finding that was still true when we stopped looking. */

@@ -95,6 +95,7 @@ Daemon *daemon_new(Broker *broker, Writer *writer, Settings *settings, Rules *ru
         .writer = writer,
         .webhook = webhook_new(),
         .restrictions = restrictions_new(&SYSTEM_CLOCK, writer),
+        .neighbours = neighbours_new(),
     };
     shared_settings_set(&daemon->context.settings, settings, rules);
     broker_set_paused_func(broker, is_paused, daemon->context.sessions.restrictions);
@@ -184,6 +185,7 @@ void daemon_free(Daemon *daemon) {
     webhook_free(daemon->context.sessions.webhook);
     broker_set_paused_func(daemon_broker(daemon), NULL, NULL);
     restrictions_free(daemon->context.sessions.restrictions);
+    neighbours_free(daemon->context.sessions.neighbours);
     shared_settings_clear(&daemon->context.settings);
     g_clear_pointer(&daemon->match, g_regex_unref);
     g_free(daemon);

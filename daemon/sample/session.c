@@ -89,6 +89,7 @@ void session_configure(Session *session, const Settings *settings, Rules *rules)
     session->service = settings_for_service(settings, jvm->service);
     session->allowed = settings_allowed(settings, session->context->permits);
     live_history_configure(session->history, jvm, rules, session->service);
+    diagnosis_join(session->history->diagnosis, session->context->neighbours, jvm);
     loop_configure(session->loop, session->service);
     session->memory->service = session->service;
     if (session->service->source == SOURCE_CHOICE_DUMP)

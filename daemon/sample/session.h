@@ -2,6 +2,7 @@
  * scheduled operations. It belongs to that JVM's thread. */
 #pragma once
 
+#include "diagnose/chains/neighbours.h"
 #include "export/push/webhook.h"
 #include "jvm/discovery/discovery.h"
 #include "sample/restrictions.h"
@@ -17,6 +18,7 @@ typedef struct {
     Writer *writer;
     Webhook *webhook;
     Restrictions *restrictions;
+    Neighbours *neighbours;
 } SessionContext;
 
 /* The candidate and the status must outlast it; the settings, the next session_configure(). */

@@ -154,7 +154,8 @@ TEST(shape_totals, say_when_only_rollups_remain) {
                                                         "A stall",
                                                         NULL,
                                                         evidence,
-                                                        {0}});
+                                                        {0},
+                                                        NULL});
     g_assert_true(writer_call(history.writer, NULL, NULL, NULL));
     g_assert_true(writer_call(history.writer, expire, &until_ms, NULL));
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -62,7 +62,8 @@ TEST(store, expires_by_age_but_not_imports_or_incidents) {
                                                 "It stalled",
                                                 NULL,
                                                 NULL,
-                                                {0}});
+                                                {0},
+                                                NULL});
     recording_close(recording, 0);
     record_jvm(&fixture, "imported", TRUE, DAY_MS, MINUTE_MS, 30);
     record_jvm(&fixture, "recent", FALSE, clock_now_ms() - DAY_MS, MINUTE_MS, 30);

@@ -85,6 +85,25 @@ static void say_users(Report *report, const Tracker *tracker, const Shortage *sh
     }
 }
 
+/* The level of the only pool of connections that has waiters, if there is one. */
+static void say_connections(Report *report, const Dump *dump) {
+    const PoolLevel *drained = NULL;
+    for (guint i = 0; i < dump->pool_levels->len; i++) {
+        const PoolLevel *level = &g_array_index(dump->pool_levels, PoolLevel, i);
+        if (level->thread_id || level->queued <= 0)
+            continue;
+        if (drained)
+            return;
+        drained = level;
+    }
+    if (!drained || drained->maximum < 0 || drained->busy < 0)
+        return;
+    say(report, " ");
+    say_name(report, drained->pool);
+    say(report, " had lent out %d connections, of at most %d.", drained->busy, drained->maximum);
+    report_fact(report, "maximum", json_integer(drained->maximum));
+}
+
 static Report *describe_shortage(const Tracker *tracker, const Shortage *shortage) {
     const GPtrArray *waiters = shortage->waiters;
     Report *report = report_new(tracker, waiters->len >= CRITICAL_WAITERS ? SEVERITY_CRITICAL
@@ -110,6 +129,8 @@ static Report *describe_shortage(const Tracker *tracker, const Shortage *shortag
         likeliest = group_largest(likelier_holders(shortage), by_occupation);
     }
     say(report, ".");
+    if (is_for_database(&first_of(waiters)->info))
+        say_connections(report, tracker->dump);
     if (likeliest->len > 0)
         report_blame(report, likeliest->pdata[0]);
     report_show(report, "using_connection", shortage->users);

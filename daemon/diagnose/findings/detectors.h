@@ -1,6 +1,7 @@
 /* The conditions that become findings. jstrata-findings(7) states their thresholds. */
 #pragma once
 
+#include "diagnose/chains/chains.h"
 #include "diagnose/findings/state_table.h"
 #include "diagnose/report/episodes.h"
 
@@ -21,6 +22,7 @@ typedef struct Deaths Deaths;
 struct Diagnosis {
     Tracker *tracker;
     Episodes *episodes;
+    Chains *chains; /* NULL unless it has neighbours */
 
     /* Every other time is a fraction of this, so that one setting makes jstrata more patient. */
     gint64 stall_after_ms;
@@ -67,7 +69,8 @@ static inline gboolean is_lone_dump(const Diagnosis *diagnosis) {
     return diagnosis->is_short_import && diagnosis->tracker->dumps_in_a_row == 1;
 }
 
-/* As episodes_set_report(), with a caveat if there are too few dumps to show a duration. */
+/* reporting.c: as episodes_set_report(), with the culprit's call and where that leads, and a caveat
+ * if there are too few dumps to show a duration. It may hold a first report back for a while. */
 void set_report(Diagnosis *diagnosis, Episode *episode, Report *report, gint64 score,
                 const Episode *cause);
 
@@ -79,6 +82,7 @@ gboolean others_progress(const Diagnosis *diagnosis, const TrackedThread *thread
 void ask_for_owner(Diagnosis *diagnosis, Episode *episode, const TrackedThread *waiter);
 
 void detect_deadlocks(Diagnosis *diagnosis);
+void detect_deadlocks_across_jvms(Diagnosis *diagnosis);
 void detect_convoys(Diagnosis *diagnosis);
 void detect_connection_pools(Diagnosis *diagnosis);
 void detect_exhausted_pools(Diagnosis *diagnosis);

@@ -77,8 +77,24 @@ static gboolean has_stopped(const Diagnosis *diagnosis, TrackedThread *thread,
                                             thread->still.lasted_ms >= diagnosis->stall_after_ms)));
 }
 
+/* Another JVM has a finding that leads to this thread, so it needs no more proof. */
+static gboolean holds_up_callers(const Diagnosis *diagnosis, const TrackedThread *thread) {
+    return diagnosis->chains && !thread->explained_by &&
+           chains_needs_cause(diagnosis->chains, thread) &&
+           has_stood_still(diagnosis, thread, brief_ms(diagnosis) / 2);
+}
+
+static gboolean goes_on(const Tracker *tracker, const TrackedThread *thread) {
+    return thread->stalled_generation && thread->stalled_generation + 1 == tracker->generation &&
+           thread->still.dumps > 1;
+}
+
 static gboolean is_stalled(const Diagnosis *diagnosis, TrackedThread *thread,
                            gboolean others_work) {
+    if (holds_up_callers(diagnosis, thread) ||
+        (thread->holds_up_callers && goes_on(diagnosis->tracker, thread)))
+        return thread->holds_up_callers = TRUE;
+    thread->holds_up_callers = FALSE;
     if (thread->is_context || !has_stopped(diagnosis, thread, others_work) ||
         thread_activity(thread) == ACTIVITY_SLEEPING)
         return FALSE;
@@ -119,7 +135,8 @@ static Report *describe_stall(const Diagnosis *diagnosis, const GPtrArray *stall
                               const GPtrArray *told, const Episode *cause) {
     const Tracker *tracker = diagnosis->tracker;
     TrackedThread *first = told->pdata[0];
-    gboolean is_glimpse = first->still.lasted_ms < 2 * brief_ms(diagnosis);
+    gboolean is_glimpse =
+        diagnosis->is_short_import && first->still.lasted_ms < 2 * brief_ms(diagnosis);
     Severity severity = stalled->len >= CRITICAL_THREADS ? SEVERITY_CRITICAL : SEVERITY_WARNING;
     Report *report = report_new(tracker, cause ? MIN(severity, cause->report->severity) : severity);
     say_who(report, told);
@@ -145,6 +162,9 @@ static Report *describe_stall(const Diagnosis *diagnosis, const GPtrArray *stall
         stalled->len - told->len - (root && g_ptr_array_find((GPtrArray *)stalled, root, NULL));
     if (others > 0)
         say(report, " %u more stalled with %s.", others, told->len == 1 ? "it" : "them");
+    const PoolLevel *level = thread_pool_level(tracker, first);
+    if (level && level->queued > 0 && !cause && first->executor->free_workers == 0)
+        say_level(report, level);
     report_blame(report, root ? root : first);
     if (root && !g_ptr_array_find((GPtrArray *)stalled, root, NULL))
         report_show_one(report, "holder", root);
@@ -171,7 +191,7 @@ static void observe_stall(Diagnosis *diagnosis, const GPtrArray *stalled) {
         observe_in_dump(diagnosis, KIND_STALL, by_finding(first),
                         hash_number(oldest->id, oldest->still.since_ms), oldest->still.since_ms);
     if (!episode || (!episode_is_finding(episode) && !diagnosis->is_short_import &&
-                     were_just_reported(diagnosis, stalled)))
+                     !episode->held_back_ms && were_just_reported(diagnosis, stalled)))
         return;
     FOR_EACH_THREAD (thread, stalled) {
         thread->reported_ms = diagnosis->tracker->clock_ms;
@@ -185,6 +205,9 @@ static void observe_stall(Diagnosis *diagnosis, const GPtrArray *stalled) {
         set_report(diagnosis, episode, describe_stall(diagnosis, stalled, told, cause), score,
                    cause);
     ask_for_owner(diagnosis, episode, first);
+    /* So that the JVMs which wait for these threads can name their cause. */
+    if (episode_is_finding(episode))
+        group_explain(stalled, episode);
 }
 
 void detect_stalls(Diagnosis *diagnosis) {

@@ -45,6 +45,10 @@ static gboolean looks_stuck(const GPtrArray *workers) {
 static gboolean rate_full_pool(const Diagnosis *diagnosis, const GPtrArray *workers,
                                Severity *severity) {
     *severity = SEVERITY_WARNING;
+    /* It will start a worker for the next task. */
+    const PoolLevel *level = thread_pool_level(diagnosis->tracker, first_of(workers));
+    if (level && level->workers < level->maximum && level->queued == 0)
+        return FALSE;
     if (is_lone_dump(diagnosis) && !looks_stuck(workers))
         return FALSE;
     if (!executor_of(workers)->serves_requests)
@@ -74,6 +78,9 @@ static Report *describe_full_pool(const Tracker *tracker, const GPtrArray *worke
         say(report, ".");
         report_show_one(report, "holder", root);
     }
+    const PoolLevel *level = thread_pool_level(tracker, first);
+    if (level)
+        say_level(report, level);
     report_blame(report, root);
     report_show(report, "worker", workers);
     report_fact(report, "pool", json_string(executor_of(workers)->name));

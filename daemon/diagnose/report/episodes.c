@@ -27,6 +27,7 @@ static void episode_free(gpointer data) {
     g_clear_pointer(&episode->report, report_free);
     g_free(episode->key);
     g_free(episode->cause_key);
+    g_free(episode->cause_jvm);
     g_free(episode);
 }
 
@@ -97,6 +98,7 @@ static Finding finding_of(const Episode *episode, FindingChange change) {
         .is_unresolved = episode->is_unresolved,
         .summary = episode->report->text->str,
         .cause_key = episode->cause_key,
+        .cause_jvm = episode->cause_jvm,
         .evidence = episode->report->evidence,
         .subjects = {episode->subjects[0], episode->subjects[1]},
     };
@@ -125,7 +127,14 @@ static void give_key(Episodes *episodes, Episode *episode) {
 }
 
 gboolean episode_wants_report(const Episode *episode, gint64 score) {
-    return !episode->report || score > episode->score;
+    return !episode->report || score > episode->score ||
+           (score == episode->score && episode->report->ages &&
+            episode->lasted_ms > 2 * episode->described_ms);
+}
+
+void episode_set_cause(Episode *episode, const char *jvm, const char *key) {
+    episode->cause_jvm = g_strdup(jvm);
+    episode->cause_key = g_strdup(key);
 }
 
 void episodes_set_report(Episodes *episodes, Episode *episode, Report *report, gint64 score,
@@ -135,13 +144,15 @@ void episodes_set_report(Episodes *episodes, Episode *episode, Report *report, g
     g_clear_pointer(&episode->report, report_free);
     episode->report = report;
     episode->score = score;
+    episode->described_ms = episode->lasted_ms;
+    report->culprit = NULL;
     episode->is_revised = TRUE;
     if (episode->key)
         return;
 
     /* The cause is fixed from here on, so that whoever is alerted to a start hears of its end. */
     if (episode_is_finding(cause))
-        episode->cause_key = g_strdup(cause->cause_key ? cause->cause_key : cause->key);
+        episode_set_cause(episode, cause->cause_jvm, cause->cause_key ?: cause->key);
     give_key(episodes, episode);
     /* Faster dumps would only add to the troubles of a JVM that is short of memory or CPU. */
     if (!episode->cause_key && episode->kind <= KIND_STALL)
@@ -167,13 +178,38 @@ Episode *episodes_find(const Episodes *episodes, Kind kind) {
     return NULL;
 }
 
-static void release_symptoms(Episodes *episodes, const Episode *cause) {
-    for (Kind kind = 0; kind < KIND_COUNT; kind++) {
-        for (guint i = 0; i < episodes->of_kind[kind]->len; i++) {
-            Episode *episode = episodes->of_kind[kind]->pdata[i];
-            episode->outlived_cause |= g_strcmp0(episode->cause_key, cause->key) == 0;
-        }
+#define FOR_EACH_EPISODE(episode, episodes)                                                        \
+    for (Kind kind = 0; kind < KIND_COUNT; kind++)                                                 \
+        for (Episode * episode, **next = (Episode **)(episodes)->of_kind[kind]->pdata;             \
+             (guint)(next - (Episode **)(episodes)->of_kind[kind]->pdata) <                        \
+                 (episodes)->of_kind[kind]->len &&                                                 \
+             (episode = *next++);)
+
+gboolean episodes_have_remote_cause(const Episodes *episodes) {
+    FOR_EACH_EPISODE (episode, episodes) {
+        if (episode->cause_jvm)
+            return TRUE;
     }
+    return FALSE;
+}
+
+void episodes_check_remote_causes(Episodes *episodes, IsOpenFunc is_open, gpointer data) {
+    FOR_EACH_EPISODE (episode, episodes)
+        episode->outlived_cause |=
+            episode->cause_jvm && !is_open(episode->cause_jvm, episode->cause_key, data);
+}
+
+void episodes_list_keys(const Episodes *episodes, GPtrArray *keys) {
+    FOR_EACH_EPISODE (episode, episodes) {
+        if (episode->key)
+            g_ptr_array_add(keys, g_strdup(episode->key));
+    }
+}
+
+static void release_symptoms(Episodes *episodes, const Episode *cause) {
+    FOR_EACH_EPISODE (episode, episodes)
+        episode->outlived_cause |=
+            !episode->cause_jvm && g_strcmp0(episode->cause_key, cause->key) == 0;
 }
 
 /* Says whether the episode goes on. */
@@ -223,10 +259,8 @@ void episodes_close(Episodes *episodes, Kind first, Kind last, gint64 ended_ms) 
 }
 
 void episodes_close_unresolved(Episodes *episodes) {
-    for (Kind kind = 0; kind < KIND_COUNT; kind++) {
-        for (guint i = 0; i < episodes->of_kind[kind]->len; i++)
-            ((Episode *)episodes->of_kind[kind]->pdata[i])->is_unresolved = TRUE;
-    }
+    FOR_EACH_EPISODE (episode, episodes)
+        episode->is_unresolved = TRUE;
     episodes_close(episodes, 0, KIND_COUNT - 1, 0);
 }
 

@@ -12,6 +12,7 @@ struct Episode {
     gint64 lasted_ms; /* from its first observation to its latest */
     guint observations;
     gboolean asked_for_owners;
+    gint64 held_back_ms;      /* how long it has waited for another JVM's finding */
     gboolean outlived_cause;  /* a symptom whose cause has closed */
     gboolean follows_symptom; /* it continues such a symptom */
 
@@ -25,6 +26,8 @@ struct Episode {
     gboolean is_revised;
     char *key; /* NULL until it is reported */
     char *cause_key;
+    char *cause_jvm;     /* the identity of the cause's JVM, if that is another */
+    gint64 described_ms; /* its lasted_ms at its latest report */
     gint64 unreported_ms;
 };
 
@@ -46,12 +49,25 @@ typedef struct {
 /* NULL if this round has seen that episode already, or there are too many of the kind. */
 Episode *episodes_observe(Episodes *episodes, Observation observation);
 
-/* Whether it has no report yet, or one with a lower score. */
+/* Whether it has no report yet, or one with a lower score. A report that says how long a call has
+ * taken is also renewed each time that the episode has doubled in length. */
 gboolean episode_wants_report(const Episode *episode, gint64 score);
 
 /* Takes the report, which makes the episode a finding. `cause` counts only if it is one too. */
 void episodes_set_report(Episodes *episodes, Episode *episode, Report *report, gint64 score,
                          const Episode *cause);
+
+/* Before its first report: makes it a symptom. `jvm` is NULL for a finding of its own JVM. */
+void episode_set_cause(Episode *episode, const char *jvm, const char *key);
+
+gboolean episodes_have_remote_cause(const Episodes *episodes);
+
+/* A symptom whose cause is no longer open in its JVM has outlived it. */
+typedef gboolean (*IsOpenFunc)(const char *jvm, const char *key, gpointer data);
+void episodes_check_remote_causes(Episodes *episodes, IsOpenFunc is_open, gpointer data);
+
+/* Adds a copy of each open finding's key. */
+void episodes_list_keys(const Episodes *episodes, GPtrArray *keys);
 
 /* The report of a finding, for the caller to add to. */
 Report *episode_revise(Episode *episode);

@@ -5,7 +5,7 @@ enum { MAX_GROUPS = 12, MAX_GROUPS_A_ROLE = 6, MAX_THREADS_A_GROUP = 10, MAX_FRA
 enum { MAX_NAME_CHARACTERS = 200 };
 
 Report *report_new(const Tracker *tracker, Severity severity) {
-    Report *report = g_new(Report, 1);
+    Report *report = g_new0(Report, 1);
     report->severity = severity;
     report->text = g_string_new(NULL);
     report->evidence = json_pack("{s:o, s:n, s:b, s:[], s:{}}", "time_ms",
@@ -77,6 +77,7 @@ void report_blame_frame(Report *report, const TrackedThread *culprit, int depth)
     json_t *json = thread_json(culprit);
     json_object_set_new(json, "app_frame", frame_json(culprit, depth));
     json_object_set_new(report->evidence, "culprit", json);
+    report->culprit = culprit;
 }
 
 void report_blame(Report *report, const TrackedThread *culprit) {

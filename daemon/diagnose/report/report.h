@@ -10,6 +10,8 @@ typedef struct {
     Severity severity;
     GString *text;
     json_t *evidence;
+    gboolean ages;                /* a later dump may have more to say */
+    const TrackedThread *culprit; /* or NULL; only until the report is set */
 } Report;
 
 /* Its stacks will come from the tracker's dump, if there is one. */
@@ -87,6 +89,18 @@ void say_wait(Report *report, const TrackedThread *waiter);
 
 /* ", which was in ...", or ", which waited for ...": the rest of the waiter's chain */
 void say_chain(Report *report, const TrackedThread *waiter);
+
+/* Facts from /proc and from memory (calls.c) ------------------------------------------------- */
+
+/* "10.0.3.7:5432", or "pricing (127.0.0.1:8081)" */
+void say_peer(Report *report, const char *peer, const char *service);
+
+/* A sentence on the thread's socket, file, query and request, if any is known. `service` is that of
+ * its peer, or NULL. */
+void say_call(Report *report, const TrackedThread *thread, const char *service);
+
+/* Sentences on whether a pool of workers can grow, and how much work waits. */
+void say_level(Report *report, const PoolLevel *level);
 
 static inline const char *was_or_were(guint count) {
     return count == 1 ? "was" : "were";

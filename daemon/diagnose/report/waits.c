@@ -76,6 +76,9 @@ static const char *owner_words(const TrackedThread *waiter) {
 
 void say_wait(Report *report, const TrackedThread *waiter) {
     say_wanted(report, waiter);
+    if (waiter->wait.lock && waiter->wait.lock->readers)
+        say(report, " (with %u reader%s inside)", waiter->wait.lock->readers,
+            waiter->wait.lock->readers == 1 ? "" : "s");
     if (waiter->wait.is_probable)
         report_doubt(report);
     if (waiter->owner == waiter) {

@@ -99,3 +99,19 @@ void count_in_executor(const Tracker *tracker, TrackedThread *thread) {
     executor->running_workers += thread_activity(thread) == ACTIVITY_RUNNING;
     executor->result_waiters += info->primitive == PRIMITIVE_FUTURE;
 }
+
+const PoolLevel *thread_pool_level(const Tracker *tracker, const TrackedThread *thread) {
+    const GArray *levels = tracker->dump->pool_levels;
+    const PoolLevel *found = NULL;
+    for (guint i = 0; i < levels->len; i++) {
+        const PoolLevel *level = &g_array_index(levels, PoolLevel, i);
+        const TrackedThread *worker = g_hash_table_lookup(tracker->by_id, &level->thread_id);
+        if (!worker || worker->executor != thread->executor)
+            continue;
+        /* Executors whose threads have the same names cannot be told apart. */
+        if (found)
+            return NULL;
+        found = level;
+    }
+    return found;
+}

@@ -55,6 +55,7 @@ struct TrackedThread {
     gint64 owner_id;    /* the holder of its lock as a dump last showed it */
     gint64 reported_ms; /* on the tracker's clock, when it was last part of a finding */
     guint stalled_generation;
+    gboolean holds_up_callers; /* it is stalled because another JVM's finding leads to it */
 
     /* Of this dump alone. */
     const Thread *sample;
@@ -145,6 +146,9 @@ static inline gboolean thread_waits_for_ever(const TrackedThread *thread) {
 
 /* Whether it counts towards the size of its executor. */
 gboolean thread_is_worker(const TrackedThread *thread);
+
+/* That of the thread's executor, or NULL if the dump has none. */
+const PoolLevel *thread_pool_level(const Tracker *tracker, const TrackedThread *thread);
 
 /* The thread must have frames. */
 static inline const char *thread_method(const TrackedThread *thread, int depth) {

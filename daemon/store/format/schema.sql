@@ -59,7 +59,9 @@ CREATE TABLE finding(id INTEGER PRIMARY KEY AUTOINCREMENT, jvm_id INT NOT NULL,
   key TEXT NOT NULL, kind TEXT NOT NULL, severity TEXT NOT NULL,
   started_ms INT NOT NULL, seen_ms INT NOT NULL, ended_ms INT, cause_key TEXT,
   revision INT NOT NULL, summary TEXT NOT NULL, evidence TEXT NOT NULL,
-  unresolved INT NOT NULL DEFAULT 0, subject INT, other_subject INT, UNIQUE(jvm_id, key));
+  unresolved INT NOT NULL DEFAULT 0, subject INT, other_subject INT,
+  cause_jvm_id INT, -- NULL for a cause in the same JVM
+  UNIQUE(jvm_id, key));
 CREATE INDEX finding_by_jvm ON finding(jvm_id, started_ms);
 CREATE INDEX finding_by_revision ON finding(revision);
 
@@ -402,7 +404,8 @@ FROM event WHERE jvm_id IS NULL;
 CREATE VIEW findings AS
 SELECT f.id AS finding_id, f.jvm_id, j.service, f.kind, f.severity, f.started_ms, f.ended_ms,
   f.summary,
-  (SELECT id FROM finding WHERE jvm_id = f.jvm_id AND key = f.cause_key) AS cause_id,
+  (SELECT id FROM finding WHERE jvm_id = coalesce(f.cause_jvm_id, f.jvm_id)
+   AND key = f.cause_key) AS cause_id,
   f.evidence, f.unresolved
 FROM jvm j JOIN finding f ON f.jvm_id = j.id;
 

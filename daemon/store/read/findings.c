@@ -5,7 +5,7 @@
 static const char FINDINGS[] =
     "SELECT f.id AS finding_id, f.jvm_id, j.service, j.pid, f.kind, f.severity, f.started_ms,"
     " f.seen_ms, f.ended_ms, f.summary,"
-    " (SELECT id FROM finding WHERE jvm_id = f.jvm_id AND key = f.cause_key) AS cause_id,"
+    " (SELECT cause_id FROM findings WHERE finding_id = f.id) AS cause_id,"
     " iif(?6, f.evidence, NULL) AS evidence "
     "FROM jvm j JOIN finding f ON f.jvm_id = j.id "
     "WHERE j.id IN (SELECT value FROM json_each(?1))"

@@ -5,7 +5,7 @@ struct PendingRow {
     char *kind, *text;
 
     /* Of a finding */
-    char *key, *severity, *cause_key, *evidence;
+    char *key, *severity, *cause_key, *cause_jvm, *evidence;
     gint64 seen_ms;
     gboolean is_unresolved;
     guint64 subjects[2];
@@ -27,6 +27,7 @@ PendingRow *pending_row_from_finding(const Finding *finding) {
     row->key = g_strdup(finding->key);
     row->severity = g_strdup(finding->severity);
     row->cause_key = g_strdup(finding->cause_key);
+    row->cause_jvm = g_strdup(finding->cause_jvm);
     row->evidence = json_dumps(finding->evidence, JSON_COMPACT | JSON_REAL_PRECISION(6));
     row->seen_ms = finding->seen_ms;
     row->is_unresolved = finding->is_unresolved;
@@ -41,6 +42,7 @@ void pending_row_free(gpointer data) {
     g_free(row->key);
     g_free(row->severity);
     g_free(row->cause_key);
+    g_free(row->cause_jvm);
     free(row->evidence);
     g_free(row);
 }
@@ -74,12 +76,13 @@ static void write_finding(const PendingRow *row, Db *db, gint64 jvm_id) {
     db_run(db,
            "INSERT OR REPLACE INTO finding VALUES"
            " ((SELECT id FROM finding WHERE jvm_id = ?1 AND key = ?2),"
-           " ?1, ?2, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, coalesce(?, '{}'), ?, ?, ?)",
+           " ?1, ?2, ?, ?, ?, ?, nullif(?, 0), ?, ?, ?, coalesce(?, '{}'), ?, ?, ?,"
+           " (SELECT id FROM jvm WHERE identity = ?))",
            SQL_INT(jvm_id), SQL_TEXT(row->key), SQL_TEXT(row->kind), SQL_TEXT(row->severity),
            SQL_INT(row->time_ms), SQL_INT(row->seen_ms), SQL_INT(row->ended_ms),
            SQL_TEXT(row->cause_key), SQL_INT(next_revision(db)), SQL_TEXT(row->text),
            SQL_TEXT(row->evidence), SQL_INT(row->is_unresolved), SQL_INT(row->subjects[0]),
-           SQL_INT(row->subjects[1]));
+           SQL_INT(row->subjects[1]), SQL_TEXT(row->cause_jvm));
 }
 
 void pending_row_write(const PendingRow *row, Db *db, gint64 jvm_id) {

@@ -21,7 +21,7 @@ LINKS = 50_000_000
 
 def run(command):
     began = time.monotonic()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         output = process.stdout.read()
         _, status, used = os.wait4(process.pid, 0)
     assert status == 0, command

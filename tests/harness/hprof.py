@@ -4,13 +4,18 @@ To write the fuzzer's seed again: PYTHONPATH=tests /usr/bin/python3 -m harness.h
 """
 
 import json
+import os
+import signal
 import struct
 import subprocess
+from pathlib import Path
 
 from harness.java import java_command, jdk_tool
+from harness.namespaces import children
 from harness.needs import need_file
 from harness.paths import FIXTURES
 from harness.product import jstrata
+from harness.waiting import wait_for
 
 OBJECT, BYTE, INT, LONG = 2, 8, 10, 11
 VISUALVM = "/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar"
@@ -30,6 +35,26 @@ def dump_heap(jvm, path, *options, jdk=17):
 
 def analyze(path, *flags):
     return json.loads(jstrata("heap", "analyze", path, "--format", "json", *flags).stdout)
+
+
+def analyzers(server):
+    return [
+        pid
+        for pid in children(server.pid)
+        if b"heap-child" in Path(f"/proc/{pid}/cmdline").read_bytes()
+    ]
+
+
+def start_and_hold(daemon, body):
+    """Starts an analysis, and gives its process, stopped. It tries again if it comes too late."""
+
+    def attempt():
+        daemon.api("heap/analysis", body)
+        (pid,) = analyzers(daemon)
+        os.kill(pid, signal.SIGSTOP)
+        return daemon.api("heap/analysis")["latest"]["state"] == "running" and pid
+
+    return wait_for(attempt, "an analysis that has not finished")
 
 
 def visualvm_command(path, ids, flags=()):

@@ -8,6 +8,7 @@ import pytest
 from harness import history
 from harness.needs import need_file, need_program
 from harness.paths import FIXTURES, SOURCE
+from harness.product import jstrata
 
 METHOD = "shop.cart.Cart.total"
 COMPARISON = dict(from_=history.MIDNIGHT_MS + 20_000, baseline_from=history.MIDNIGHT_MS)
@@ -62,6 +63,11 @@ def test_real_replies_have_the_types_that_the_ui_expects(java, sample, store):
     for route in ["percentiles", "histogram", "dwells", "hotspots"]:
         requests += [(route, dict(service="shop", method=METHOD))]
     requests += [("tree", dict(service="shop", search="Cart", **COMPARISON))]
+    jstrata(
+        "heap", "analyze", FIXTURES / "hprof/sample.hprof", "--service", "Leaky", "--db", store.path
+    )
+    requests += [("heap/summaries", {}), ("heap/analysis", {})]
+    requests += [("heap/summary", dict(id=1, baseline=1))]
     requests += [("instant", dict(service="shop"))]
     replies += [["Replies", route, server.api(route, **query)] for route, query in requests]
     replies += [

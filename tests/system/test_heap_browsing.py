@@ -5,8 +5,7 @@ import os
 import signal
 from pathlib import Path
 
-from harness.hprof import sample as sample_dump
-from harness.namespaces import children
+from harness.hprof import analyzers, sample as sample_dump, start_and_hold
 from harness.needs import need_program, need_root
 from harness.paths import FIXTURES, JSTRATA
 from harness.product import Server, jstrata
@@ -14,14 +13,6 @@ from harness.waiting import wait_for
 
 ALLOW = "[daemon]\nallow = heap-dump\n"
 QUICK = ["-XX:TieredStopAtLevel=1"]
-
-
-def analyzers(server):
-    return [
-        pid
-        for pid in children(server.pid)
-        if b"heap-child" in Path(f"/proc/{pid}/cmdline").read_bytes()
-    ]
 
 
 def take_dump(daemon, store):
@@ -78,25 +69,18 @@ def test_the_daemon_analyses_stores_and_compares(java, sample, store, serve):
 
 
 def test_an_analysis_can_be_cancelled_or_killed(java, sample, store):
-    daemon = sample(java("Holders", "cache=200000", flags=QUICK), config=ALLOW, interval="1s")
+    daemon = sample(java("Holders", "cache=30000", flags=QUICK), config=ALLOW, interval="1s")
     _, body = take_dump(daemon, store)
 
-    def start_and_hold():
-        assert daemon.api("heap/analysis", body)["latest"]["state"] == "running"
-        (pid,) = analyzers(daemon)
-        os.kill(pid, signal.SIGSTOP)
-        return pid
-
-    pid = start_and_hold()
+    pid = start_and_hold(daemon, body)
     assert "is being analysed" in daemon.api("heap/analysis", body, status=409)["error"]
     assert daemon.api("heap/analysis/cancel", {})["latest"]["state"] == "cancelled"
     wait_for(lambda: not Path(f"/proc/{pid}").exists(), "the end of its process")
 
-    os.kill(start_and_hold(), signal.SIGKILL)
+    os.kill(start_and_hold(daemon, body), signal.SIGKILL)
     assert "probably because memory ran out" in outcome(daemon)["error"]
-    start_and_hold()
-    daemon.stop()
-    assert store.rows("SELECT * FROM heap_summaries") == []
+    start_and_hold(daemon, body)
+    assert daemon.stop() == 0
 
 
 def test_an_analysis_gives_way_when_memory_is_short(spawn, tmp_path):

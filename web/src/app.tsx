@@ -5,6 +5,8 @@ import { WaitingHeapDumps } from "./components/heap-dumps";
 import { Jobs } from "./components/jobs";
 import { Empty, Loaded } from "./components/states";
 import { Header } from "./header";
+import { HeapPage } from "./heap/page";
+import { useOpenedHeapDump } from "./heap/summaries";
 import { type Remote, useApi } from "./hooks/api";
 import { usePollCount } from "./hooks/poll";
 import { replaceRoute, useRoute } from "./hooks/route";
@@ -54,6 +56,7 @@ function App() {
   const status = useStatus();
   const zone = route.zone && isZone(route.zone) ? route.zone : LOCAL_ZONE;
   useOnlyService(status.data);
+  useOpenedHeapDump(status.data);
   useEffect(() => {
     document.title = route.service ? `${route.service} · jstrata` : "jstrata";
   }, [route.service]);
@@ -73,7 +76,9 @@ function App() {
         ) : (
           <Loaded from={status}>
             {(data) =>
-              route.service ? (
+              route["heap-summary"] ? (
+                <HeapPage route={route} />
+              ) : route.service ? (
                 <ServicePage
                   key={route.service}
                   service={route.service}

@@ -1,6 +1,7 @@
 /** The answers of the routes, as far as the UI reads them. jstrata-api(7) describes them. */
 
 import type { Activity, ByActivity } from "../logic/activity";
+import type { HeapReplies } from "./heap-types";
 
 export type Values = (number | null)[];
 
@@ -427,7 +428,6 @@ export interface SqlResult {
   rows: SqlRow[];
 }
 
-/** The reply of each GET route. tests/system/test_api_types.py checks real replies against these. */
 export interface DumpSummary {
   jvm_id: number;
   pid: number | null;
@@ -437,7 +437,8 @@ export interface DumpSummary {
   limits: string[];
 }
 
-export interface Replies {
+/** The reply of each GET route. tests/system/test_api_types.py checks real replies against these. */
+export interface Replies extends HeapReplies {
   captures: Captures;
   categories: Categories;
   dwells: Dwell[];

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Status } from "../api/types";
+import { AnalyseButton } from "../heap/analysis";
 import { useApi } from "../hooks/api";
 import { useZone } from "../hooks/zone";
 import { bytes } from "../logic/format";
@@ -27,6 +28,7 @@ export function WaitingHeapDumps({ status }: { status: Status }) {
             </a>
             {name}, {bytes(size)} before compression. It can be fetched once, until{" "}
             {clockText(expires, zone)}.
+            <AnalyseButton url={url} />
           </p>
         ))}
     </>

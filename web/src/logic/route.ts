@@ -41,6 +41,9 @@ const KEYS = [
   "histogram-jvm-id",
   "baseline-histogram",
   "histogram",
+  "heap-summary",
+  "baseline-heap-summary",
+  "class",
   "query",
   "chart",
 ] as const;

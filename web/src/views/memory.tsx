@@ -7,6 +7,7 @@ import { WaitingHeapDumps } from "../components/heap-dumps";
 import { Panel } from "../components/panel";
 import { Sparkline } from "../components/sparkline";
 import { Loaded, Note } from "../components/states";
+import { HeapSummaries } from "../heap/summaries";
 import { useApi } from "../hooks/api";
 import { useMetrics } from "../hooks/metrics";
 import { linkTo, navigate } from "../hooks/route";
@@ -305,6 +306,7 @@ export function MemoryView() {
         <HeapActions />
       </div>
       <WholeJvmNote />
+      <HeapSummaries />
       <Loaded from={memory}>
         {(data) => (
           <>

@@ -34,7 +34,7 @@ void addresses_number(Addresses *addresses) {
         AddressWord *words = addresses->blocks[g_array_index(blocks, IdSlot, i).value];
         for (int j = 0; j < BLOCK_WORDS; j++) {
             words[j].ranks_before = ranks;
-            ranks += __builtin_popcount(words[j].used);
+            ranks += count_bits(words[j].used);
         }
     }
 }

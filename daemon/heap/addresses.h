@@ -39,13 +39,20 @@ static inline AddressWord *addresses_word(const Addresses *addresses, guint64 po
     return block ? &addresses->blocks[block][position / 32 % BLOCK_WORDS] : NULL;
 }
 
+/* Without a flag for the CPU, __builtin_popcount() is a call, which takes 4% of an analysis. */
+static inline guint32 count_bits(guint32 bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 /* 0 if no object is there. */
 static inline guint32 addresses_rank(const Addresses *addresses, guint64 address) {
     guint64 position = address_position(address);
     const AddressWord *word = addresses_word(addresses, position);
     if (!word || !(word->used >> position % 32 & 1))
         return 0;
-    return word->ranks_before + __builtin_popcount(word->used << (31 - position % 32));
+    return word->ranks_before + count_bits(word->used << (31 - position % 32));
 }
 
 /* The distance to the next object, or 0 if that is more than `most`. */

@@ -9,6 +9,7 @@ from collections import namedtuple
 
 from bench.lab import report
 from harness.hprof import analyze, dump_heap, visualvm_command
+from harness.java import java_command
 from harness.paths import JSTRATA
 from harness.tomcat import Tomcat
 
@@ -21,7 +22,9 @@ LINKS = 50_000_000
 
 def run(command):
     began = time.monotonic()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         output = process.stdout.read()
         _, status, used = os.wait4(process.pid, 0)
     assert status == 0, command
@@ -41,19 +44,22 @@ def kept_dump(lab, name, start):
 
 
 def holders(lab, way, count):
-    flags = ["-Xmx6g", "-XX:+UseParallelGC"]
-    return kept_dump(
-        lab, f"{way}-{count}", lambda: lab.java("Holders", f"{way}={count}", flags=flags)
-    )
+    def start():
+        flags = ["-Xms6g", "-Xmx6g", "-XX:+UseParallelGC"]
+        jvm = lab.spawn(java_command("Holders", f"{way}={count}", flags=flags))
+        jvm.wait_for_output("ready", timeout=900)
+        return jvm
+
+    return kept_dump(lab, f"{way}-{count}", start)
 
 
-def measure(title, path, *flags, most_memory=0.6):
+def measure(title, path, *flags):
     ours = run([JSTRATA, "heap", "analyze", path, "--format", "json", "--limit", 10, *flags])
     found, size = json.loads(ours.output), path.stat().st_size
     report(f"{title}: {found['objects']:,} objects in {size / 1e6:,.0f} MB", ours.seconds, "s")
     report("  CPU time", ours.cpu_seconds, "s")
     report("  peak memory", ours.peak_bytes / 1e6, "MB")
-    report("  peak memory against the file", ours.peak_bytes / size, "x", at_most=most_memory)
+    report("  peak memory against the file", ours.peak_bytes / size, "x", at_most=0.6)
     return ours
 
 
@@ -63,8 +69,8 @@ def objects_below(parent):
         yield from objects_below(child)
 
 
-def compare(title, path, most_memory=0.6):
-    ours = measure(title, path, most_memory=most_memory)
+def compare(title, path):
+    ours = measure(title, path)
     largest = objects_below(analyze(path, "--limit", 10)["dominators"])
     rows = [row for row in largest if not row["class"].startswith("class ")]
     theirs = run(visualvm_command(path, [row["id"] for row in rows], ["-Xmx6g"]))
@@ -100,7 +106,7 @@ def tomcat(lab):
 
 def scaling(lab):
     for title, way, count in [("Map", "cache", ORDERS * 10), ("Linked list", "chain", LINKS)]:
-        small, large = (
-            measure(title, holders(lab, way, lab.scaled(size))) for size in (count // 10, count)
-        )
+        small = measure(title, holders(lab, way, lab.scaled(count // 10)))
+        large = measure(title, path := holders(lab, way, lab.scaled(count)))
+        path.unlink()
         report("  CPU time at ten times the size", large.cpu_seconds / small.cpu_seconds, "x")

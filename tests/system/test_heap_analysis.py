@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from harness.hprof import analyze, dump_heap, jcmd, visualvm_command
-from harness.java import all_jdks, java_command
+from harness.java import java_command
 from harness.needs import need_root
 from harness.paths import JSTRATA
 from harness.process import Process
@@ -195,17 +195,6 @@ def test_the_baseline_shows_what_grew_and_not_what_is_large(java, tmp_path):
     assert cache["bytes_change"] == 3000 * 240
     assert sparse["where"].startswith("Holders.SPARSE") and sparse["count_change"] == 500
     assert "chain" not in str(growth)
-
-
-@all_jdks
-def test_the_dump_of_a_jvm_that_ran_out_of_memory_names_the_field(java, tmp_path, jdk):
-    """The thread that died has the map in a variable, which is a shorter way to it."""
-    path = tmp_path / "oom.hprof"
-    flags = ["-Xmx16m", "-XX:+UseSerialGC", "-XX:+HeapDumpOnOutOfMemoryError", *QUICK]
-    flags += [f"-XX:HeapDumpPath={path}", "-XX:+ExitOnOutOfMemoryError"]
-    java("Holders", "cache=1000000", jdk=jdk, flags=flags, ready=None).wait()
-    first = analyze(path)["suspects"][0]
-    assert first["summary"].startswith("Holders.CACHE, a HashMap of") and first["share"] > 0.8
 
 
 def histogram(text):

@@ -41,6 +41,7 @@ def test_the_finding_says_where_the_dump_is(
     summary, path = run_out(jvm, sample, store), tmp_path / name.format(jvm.pid)
     assert summary.startswith("The JVM ended after an OutOfMemoryError.")
     assert f"heap dump: {path}. " in summary and "jstrata heap analyze" in summary
+    # The thread that died has the map in a variable, which is a shorter way to it.
     assert analyze(path)["suspects"][0]["field"] == "Holders.CACHE"
     assert not store.json("status")["pauses"]
 

@@ -187,9 +187,9 @@ libjstrata_a_SOURCES += \
 libjstrata_a_SOURCES += \
 	daemon/export/files/collapsed.c daemon/export/files/export.c daemon/export/files/html.c \
 	daemon/export/files/jstack.c daemon/export/files/pprof.c daemon/export/files/speedscope.c \
-	daemon/export/prometheus.c daemon/export/push/clickhouse.c \
-	daemon/export/push/clickhouse_batch.c daemon/export/push/post.c \
-	daemon/export/push/webhook.c
+	daemon/export/prometheus.c daemon/export/push/alert.c daemon/export/push/alert_formats.c \
+	daemon/export/push/clickhouse.c daemon/export/push/clickhouse_batch.c \
+	daemon/export/push/post.c daemon/export/push/receiver.c daemon/export/push/webhook.c
 
 libjstrata_a_SOURCES += \
 	daemon/import/dump_spooler.c daemon/import/files.c daemon/import/history.c \
@@ -235,9 +235,9 @@ libjstrata_a_SOURCES += \
 	daemon/http/run_query.c daemon/http/server.c daemon/http/token.c
 
 jstrata_SOURCES = \
-	daemon/cli/commands/backup.c daemon/cli/commands/capture.c daemon/cli/commands/captures.c \
-	daemon/cli/commands/check.c daemon/cli/commands/doctor.c daemon/cli/commands/dump.c \
-	daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
+	daemon/cli/commands/alerts.c daemon/cli/commands/backup.c daemon/cli/commands/capture.c \
+	daemon/cli/commands/captures.c daemon/cli/commands/check.c daemon/cli/commands/doctor.c \
+	daemon/cli/commands/dump.c daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
 	daemon/cli/commands/history/categories.c daemon/cli/commands/history/explain.c \
 	daemon/cli/commands/history/export.c daemon/cli/commands/history/findings.c \
 	daemon/cli/commands/history/hotspots.c daemon/cli/commands/history/locks.c \
@@ -256,20 +256,22 @@ jstrata_SOURCES = \
 	daemon/cli/selection_flags.c daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
-	tests/unit/calls_test.c tests/unit/counters_test.c tests/unit/diagnose/chains_test.c \
-	tests/unit/diagnose/episodes_test.c tests/unit/diagnose/locks_test.c \
-	tests/unit/diagnose/pools_test.c tests/unit/diagnose/running_out_test.c \
-	tests/unit/diagnose/scenario.c tests/unit/diagnose/stalls_test.c \
-	tests/unit/diagnose/virtual_threads_test.c tests/unit/diagnose/whole_jvm_test.c \
-	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
-	tests/unit/folding_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
-	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
-	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
-	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
-	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
-	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/alert_formats_test.c tests/unit/calls_test.c tests/unit/counters_test.c \
+	tests/unit/diagnose/chains_test.c tests/unit/diagnose/episodes_test.c \
+	tests/unit/diagnose/locks_test.c tests/unit/diagnose/pools_test.c \
+	tests/unit/diagnose/running_out_test.c tests/unit/diagnose/scenario.c \
+	tests/unit/diagnose/stalls_test.c tests/unit/diagnose/virtual_threads_test.c \
+	tests/unit/diagnose/whole_jvm_test.c tests/unit/dominators_test.c \
+	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/folding_test.c \
+	tests/unit/loop_sources_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
+	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/rules_test.c \
+	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
+	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
+	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
+	tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
+	man/jstrata-alerts.7 \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \
 	man/jstrata-containers.7 man/jstrata-cost.7 man/jstrata-findings.7 man/jstrata-fleet.7 \
 	man/jstrata-heap.7 \

@@ -27,6 +27,8 @@ const Key KEYS[] = {
     {"store", "keep-rollups", VALUE_DURATION, GLOBAL(keep_rollups_ms), "400d", "1s"},
 
     {"alerts", "webhook-url", VALUE_URL, GLOBAL(webhook_url), "", NULL},
+    {"alerts", "webhook-format", VALUE_WEBHOOK_FORMAT, GLOBAL(webhook_format), "jstrata", NULL},
+    {"alerts", "webhook-secret-file", VALUE_PATH, GLOBAL(webhook_secret_file), "", NULL},
 
     {"clickhouse", "url", VALUE_URL, GLOBAL(clickhouse_url), "", NULL},
     {"clickhouse", "database", VALUE_NAME, GLOBAL(clickhouse_database), "jstrata", NULL},
@@ -123,6 +125,17 @@ static gboolean set_source(const char *value, SourceChoice *field, GError **erro
     return fail(error, ERROR_USAGE, "\"%s\" is not auto, dump or memory", value);
 }
 
+static gboolean set_webhook_format(const char *value, WebhookFormat *field, GError **error) {
+    static const char *const NAMES[] = {"jstrata",     "slack",        "discord",   "teams",
+                                        "google-chat", "alertmanager", "pagerduty", NULL};
+    for (*field = 0; NAMES[*field]; (*field)++) {
+        if (g_ascii_strcasecmp(value, NAMES[*field]) == 0)
+            return TRUE;
+    }
+    g_autofree char *names = g_strjoinv(", ", (char **)NAMES);
+    return fail(error, ERROR_USAGE, "\"%s\" is not one of %s", value, names);
+}
+
 static gboolean set_regex(const char *value, GRegex **field, GError **error) {
     g_autoptr(GError) cause = NULL;
     /* As a regex it would match nothing, and so exclude nothing. */
@@ -180,6 +193,8 @@ gboolean key_set(const Key *key, gpointer owner, const char *value, const char *
         return set_source(value, field, error);
     case VALUE_ALLOWED:
         return set_allowed(value, field, error);
+    case VALUE_WEBHOOK_FORMAT:
+        return set_webhook_format(value, field, error);
     case VALUE_REGEX:
         return set_regex(value, field, error);
     case VALUE_LIST:

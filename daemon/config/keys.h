@@ -12,6 +12,7 @@ typedef enum {
     VALUE_TEXT,
     VALUE_PATH,
     VALUE_URL,
+    VALUE_WEBHOOK_FORMAT,
     VALUE_NAME, /* letters, digits and underscores */
     VALUE_LIST,
     VALUE_REGEX,

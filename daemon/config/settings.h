@@ -33,6 +33,16 @@ typedef enum {
     ALLOW_CAPTURE = 1 << 2,
 } Allowed;
 
+typedef enum {
+    WEBHOOK_JSTRATA,
+    WEBHOOK_SLACK,
+    WEBHOOK_DISCORD,
+    WEBHOOK_TEAMS,
+    WEBHOOK_GOOGLE_CHAT,
+    WEBHOOK_ALERTMANAGER,
+    WEBHOOK_PAGERDUTY,
+} WebhookFormat;
+
 typedef struct {
     char *path; /* the file that was read, or NULL */
 
@@ -58,6 +68,8 @@ typedef struct {
 
     /* [alerts] */
     char *webhook_url;
+    WebhookFormat webhook_format;
+    char *webhook_secret_file;
 
     /* [clickhouse] */
     char *clickhouse_url;

@@ -10,7 +10,12 @@
 
 typedef struct Diagnosis Diagnosis;
 
-typedef enum { FINDING_OPENED, FINDING_CHANGED, FINDING_CLOSED } FindingChange;
+typedef enum {
+    FINDING_OPENED,
+    FINDING_CHANGED,
+    FINDING_ESCALATED, /* the change that makes it critical */
+    FINDING_CLOSED,
+} FindingChange;
 
 /* Called from within the functions below; `finding` lasts for the call, and its evidence is never
  * changed afterwards. Each episode is opened once, changed at most every few seconds, and closed

@@ -133,7 +133,7 @@ gboolean daemon_configure(Daemon *daemon, Settings *settings, Rules *rules, cons
         g_warning("a costly operation that the configuration newly allows needs a restart");
     shared_settings_set(&daemon->context.settings, settings, rules);
     wake_all(daemon);
-    return webhook_configure(context->webhook, settings->webhook_url, ui_url, error);
+    return webhook_configure(context->webhook, settings, ui_url, error);
 }
 
 /* Freeing may wait, so it is done outside the lock. */

@@ -7,7 +7,7 @@
 #define CLOCK_STEP_US (2 * SECOND_US)
 
 static void log_finding(const char *jvm_name, const Finding *finding, FindingChange change) {
-    if (change == FINDING_OPENED)
+    if (change != FINDING_CLOSED)
         g_log(G_LOG_DOMAIN, finding->cause_key ? G_LOG_LEVEL_MESSAGE : G_LOG_LEVEL_WARNING,
               "%s: %s (%s): %s", jvm_name, finding->kind, finding->severity, finding->summary);
     else if (!g_str_equal(finding->kind, "jvm_died"))
@@ -21,7 +21,7 @@ static void report_finding(const Finding *finding, FindingChange change, gpointe
     recording_put_finding(history->recording, finding);
     if (change == FINDING_CHANGED)
         return;
-    history->open_findings += change == FINDING_OPENED ? 1 : -1;
+    history->open_findings += (change == FINDING_OPENED) - (change == FINDING_CLOSED);
     log_finding(history->events.name, finding, change);
     history->alert(finding, change, history->alert_data);
 }

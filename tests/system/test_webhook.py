@@ -10,6 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from harness.findings import SMALL, begin, patience, wait_for_dumps, wait_for_finding
+from harness.product import jstrata
 from harness.waiting import wait_for
 
 
@@ -33,7 +34,8 @@ class Handler(BaseHTTPRequestHandler):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.arrivals.append(time.monotonic())
         self.server.messages.append(message)
-        statuses = self.server.statuses[message["kind"]]
+        self.server.last_headers = self.headers
+        statuses = self.server.statuses[message.get("kind")]
         status = statuses.pop(0) if statuses else 204
         if status is None:
             self.server.closing.wait()
@@ -65,9 +67,10 @@ def test_a_finding_is_posted_when_it_opens_and_closes(java, sample, store, recei
     assert wait_for_finding(store, jvm, "pool_exhausted")["cause_id"]
     jvm.send("end")
     finding = wait_for_finding(store, jvm, "lock_convoy", ended=True)
-    wait_for(lambda: len(receiver.about("lock_convoy")) == 3, "the closing message")
+    wait_for(lambda: receiver.about("lock_convoy")[-1]["ended_ms"], "the closing message")
 
-    refused, opened, closed = receiver.about("lock_convoy")
+    refused, opened, *escalated, closed = receiver.about("lock_convoy")
+    assert len(escalated) == (opened["severity"] != closed["severity"])
     assert refused == opened
     assert (opened["event"], opened["ended_ms"], opened["pid"]) == ("opened", None, jvm.pid)
     assert (closed["event"], closed["id"], closed["unresolved"]) == ("closed", opened["id"], False)
@@ -122,3 +125,36 @@ def test_a_deadlock_ends_with_its_jvm(java, sample, receiver):
     jvm.stop()
     (closed,) = wait_for(lambda: receiver.about("deadlock")[1:], "the closing message")
     assert not closed["unresolved"] and closed["text"].startswith("Ended: deadlock")
+
+
+def send_test_alert(folder, settings, secrets, status=0):
+    (folder / "secrets").write_bytes(secrets.encode())
+    (folder / "conf").write_text(f"[alerts]\nwebhook-secret-file = secrets\n{settings}\n")
+    return jstrata("alerts", "test", "--config", folder / "conf", status=status)
+
+
+def test_the_secret_file_gives_the_url_a_header_and_the_key(receiver, tmp_path):
+    secrets = f"\ufeff{receiver.url} \r\n\r\nAuthorization: Bearer a b\r\n{'k' * 32}"
+    result = send_test_alert(tmp_path, "webhook-format = PagerDuty", secrets)
+    assert result.stdout == "HTTP 204\n"
+    assert receiver.last_headers["Authorization"] == "Bearer a b"
+    (event,) = receiver.messages
+    assert (event["routing_key"], event["event_action"]) == ("k" * 32, "trigger")
+
+
+@pytest.mark.parametrize(
+    "name, secrets, complaint",
+    [
+        ("slack", "hunter2", "secrets:1: write a URL"),
+        ("slack", "\nfile:///hunter2", "secrets:2: write a URL"),
+        ("slack", "X-Key: hunter2", "alerts have nowhere to go"),
+        ("pagerduty", "{url}", "needs an integration key"),
+        ("teams", "{url}", "HTTP 400"),
+    ],
+)
+def test_a_test_alert_says_what_is_wrong(receiver, tmp_path, name, secrets, complaint):
+    receiver.statuses[None] = [400]
+    secrets = secrets.format(url=receiver.url)
+    result = send_test_alert(tmp_path, f"webhook-format = {name}", secrets, status=1)
+    output = result.stdout + result.stderr
+    assert complaint in output and "hunter2" not in output and "secret-path" not in output

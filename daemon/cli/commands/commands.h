@@ -17,6 +17,7 @@ typedef gboolean (*Command)(int argc, char **argv, GError **error);
     X(doctor, "Explain why a JVM cannot be sampled, and how to fix it")                            \
     X(dump, "Print one thread dump")                                                               \
     X(findings, "List what went wrong")                                                            \
+    X(alerts, "Send a test alert to the webhook")                                                  \
     X(explain, "Say why a thread counts as idle or busy")                                          \
     X(tree, "Print the call tree")                                                                 \
     X(hotspots, "List the methods that take the most time")                                        \

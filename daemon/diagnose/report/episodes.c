@@ -107,6 +107,7 @@ static Finding finding_of(const Episode *episode, FindingChange change) {
 static void publish(Episodes *episodes, Episode *episode, FindingChange change) {
     Finding finding = finding_of(episode, change);
     episode->is_revised = FALSE;
+    episode->reported_severity = episode->report->severity;
     episode->unreported_ms = 0;
     if (finding.is_unresolved)
         interrupted_add(episodes->interrupted, &finding);
@@ -225,7 +226,10 @@ static gboolean end_round(Episodes *episodes, Episode *episode, gint64 step_ms, 
         release_symptoms(episodes, episode);
         return FALSE;
     }
-    if (episode->unreported_ms >= (episode->is_revised ? REVISE_MS : REFRESH_MS))
+    if (episode->report->severity == SEVERITY_CRITICAL &&
+        episode->reported_severity != SEVERITY_CRITICAL)
+        publish(episodes, episode, FINDING_ESCALATED);
+    else if (episode->unreported_ms >= (episode->is_revised ? REVISE_MS : REFRESH_MS))
         publish(episodes, episode, FINDING_CHANGED);
     episode->unreported_ms += step_ms;
     return TRUE;

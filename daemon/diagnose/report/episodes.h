@@ -24,6 +24,7 @@ struct Episode {
     Report *report; /* NULL until it is a finding */
     gint64 score;
     gboolean is_revised;
+    Severity reported_severity;
     char *key; /* NULL until it is reported */
     char *cause_key;
     char *cause_jvm;     /* the identity of the cause's JVM, if that is another */

@@ -2,18 +2,20 @@
  * and only webhook_free() waits. curl_global_init() must have been called. */
 #pragma once
 
+#include "config/settings.h"
 #include "model/finding.h"
 #include "model/jvm.h"
 
 typedef struct Webhook Webhook;
 
-/* It sends nothing, and has no thread, until it is given a URL. */
+/* It sends nothing, and has no thread, until it is given a receiver. */
 Webhook *webhook_new(void);
 
-/* `url` is NULL for no webhook. `ui_url` is where people reach the UI, without a token, or NULL. */
-gboolean webhook_configure(Webhook *webhook, const char *url, const char *ui_url, GError **error);
+/* `ui_url` is where people reach the UI, without a token, or NULL. */
+gboolean webhook_configure(Webhook *webhook, Settings *settings, const char *ui_url,
+                           GError **error);
 
-/* Call it when a finding opens and when it closes. Symptoms of another finding are not sent. */
+/* Call it when a finding opens, becomes critical or closes. Symptoms are not sent. */
 void webhook_send(Webhook *webhook, const JvmInfo *jvm, const Finding *finding);
 
 /* Gives what is queued up to two seconds to leave. */

@@ -22,6 +22,17 @@ TEST(episodes, one_cause_is_one_finding) {
                     "+lock_convoy ~pool_exhausted -lock_convoy -pool_exhausted");
 }
 
+TEST(episodes, a_finding_that_becomes_critical_is_escalated_once) {
+    g_autoptr(Scenario) scenario = scenario_new();
+    for (int second = 0; second < 60; second++) {
+        stage_price_cache(scenario, second < 20 ? 6 : 100 + second);
+        send_dump(scenario, SECOND_MS);
+        if (second == 19)
+            g_assert_cmpstr(scenario->log->str, ==, "+lock_convoy");
+        g_assert_cmpuint(scenario->escalations, ==, second >= 20);
+    }
+}
+
 static void note_start(const Finding *finding, FindingChange change, gpointer starts) {
     if (change == FINDING_OPENED && g_str_equal(finding->kind, "lock_convoy"))
         g_string_append_printf(starts, "%d ", (int)((finding->started_ms - START_MS) / SECOND_MS));

@@ -5,7 +5,8 @@ static void record(const Finding *finding, FindingChange change, gpointer data) 
     g_assert_cmpint(finding->seen_ms, >=, finding->started_ms);
     g_assert_cmpint(finding->ended_ms != 0, ==, change == FINDING_CLOSED);
     g_assert_true(g_utf8_validate(finding->summary, -1, NULL));
-    if (change != FINDING_CHANGED)
+    scenario->escalations += change == FINDING_ESCALATED && !finding->cause_key;
+    if (change == FINDING_OPENED || change == FINDING_CLOSED)
         g_string_append_printf(scenario->log, "%s%c%s", scenario->log->len ? " " : "",
                                change == FINDING_CLOSED ? '-'
                                : finding->cause_key     ? '~'

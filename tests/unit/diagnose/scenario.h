@@ -16,6 +16,7 @@ typedef struct {
     Diagnosis *diagnosis;
     GString *log;          /* "+kind" as one opens, "~kind" for a symptom, "-kind" as one closes */
     GHashTable *summaries; /* the latest summary of each kind, but for symptoms */
+    guint escalations;     /* but for symptoms */
     gint64 now_ms;
     DumpSource source;
     Dump *dump; /* the next */

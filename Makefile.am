@@ -151,6 +151,7 @@ libjstrata_a_SOURCES += \
 	daemon/store/write/writer.c
 
 libjstrata_a_SOURCES += \
+	daemon/query/calls/call.c daemon/query/calls/dependencies.c daemon/query/calls/listeners.c \
 	daemon/query/captures/details.c daemon/query/captures/method_timings.c \
 	daemon/query/captures/report.c daemon/query/findings.c daemon/query/jvms.c \
 	daemon/query/memory/class_growth.c daemon/query/memory/histograms.c \
@@ -168,11 +169,11 @@ libjstrata_a_SOURCES += \
 	daemon/query/series/categories.c daemon/query/series/distribution.c \
 	daemon/query/series/dwells.c daemon/query/series/mean_threads.c \
 	daemon/query/series/metrics.c daemon/query/series/percentiles.c \
-	daemon/query/series/series.c daemon/query/series/timeline.c daemon/query/sql/functions.c \
-	daemon/query/sql/result.c daemon/query/sql/schema.c daemon/query/sql/sql.c \
-	daemon/query/threads/explain.c daemon/query/threads/instant.c daemon/query/threads/lanes.c \
-	daemon/query/threads/lock_identity.c daemon/query/threads/locks.c \
-	daemon/query/threads/summary.c
+	daemon/query/series/pools.c daemon/query/series/series.c daemon/query/series/timeline.c \
+	daemon/query/sql/functions.c daemon/query/sql/result.c daemon/query/sql/schema.c \
+	daemon/query/sql/sql.c daemon/query/threads/explain.c daemon/query/threads/instant.c \
+	daemon/query/threads/lanes.c daemon/query/threads/lock_identity.c \
+	daemon/query/threads/locks.c daemon/query/threads/summary.c
 
 libjstrata_a_SOURCES += \
 	daemon/heap/addresses.c daemon/heap/dominators.c daemon/heap/graph.c daemon/heap/heap.c \
@@ -238,10 +239,11 @@ jstrata_SOURCES = \
 	daemon/cli/commands/alerts.c daemon/cli/commands/backup.c daemon/cli/commands/capture.c \
 	daemon/cli/commands/captures.c daemon/cli/commands/check.c daemon/cli/commands/doctor.c \
 	daemon/cli/commands/dump.c daemon/cli/commands/heap.c daemon/cli/commands/heap_analyze.c \
-	daemon/cli/commands/history/categories.c daemon/cli/commands/history/explain.c \
-	daemon/cli/commands/history/export.c daemon/cli/commands/history/findings.c \
-	daemon/cli/commands/history/hotspots.c daemon/cli/commands/history/locks.c \
-	daemon/cli/commands/history/metrics.c daemon/cli/commands/history/percentiles.c \
+	daemon/cli/commands/history/categories.c daemon/cli/commands/history/dependencies.c \
+	daemon/cli/commands/history/explain.c daemon/cli/commands/history/export.c \
+	daemon/cli/commands/history/findings.c daemon/cli/commands/history/hotspots.c \
+	daemon/cli/commands/history/locks.c daemon/cli/commands/history/metrics.c \
+	daemon/cli/commands/history/percentiles.c daemon/cli/commands/history/pools.c \
 	daemon/cli/commands/history/sql.c daemon/cli/commands/history/threads.c \
 	daemon/cli/commands/history/tree.c daemon/cli/commands/import.c daemon/cli/commands/list.c \
 	daemon/cli/commands/mark.c daemon/cli/commands/open.c daemon/cli/commands/pause.c \
@@ -312,7 +314,8 @@ dist_tmpfiles_DATA = daemon/service/tmpfiles/jstrata.conf
 dist_completions_DATA = daemon/service/completion/jstrata
 dist_doc_DATA = README.md daemon/service/jstrata.conf daemon/diagnose/rules/rules.conf \
 	daemon/service/prometheus-alerts.yml daemon/service/clickhouse.sql \
-	daemon/service/clickhouse-cluster.sql
+	daemon/service/clickhouse-cluster.sql daemon/service/clickhouse-upgrade.sql \
+	daemon/service/clickhouse-cluster-upgrade.sql
 
 picturesdir = $(docdir)/pictures
 dist_pictures_DATA = man/pictures/evidence.png man/pictures/service.png

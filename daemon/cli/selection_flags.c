@@ -19,6 +19,10 @@ static const ParameterFlag THREADS[] = {
     {"frame", "REGEX", "Only stacks with a frame that matches"},
     {"pool", "NAME", "Only this pool, such as 'http-nio-8080-exec-*'"},
     {"category", "NAME", "Only this category of calls"},
+    {"peer", "ADDRESS", "Only threads that wait for this peer, such as 10.0.3.7:5432 or '*:5432'"},
+    {"path", "FILE", "Only threads that read or write this file, such as '/var/log/*'"},
+    {"statement", "SQL", "Only threads that run this statement, such as '*FROM prices*'"},
+    {"request", "REQUEST", "Only threads that work on this request, such as 'GET /cart/{id}'"},
     {"activity", "NAME,...", "running, blocked, waiting, network, disk, sleeping, idle or all"},
     {0},
 };

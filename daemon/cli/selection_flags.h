@@ -38,6 +38,6 @@ gboolean selection_flags_refuse(GHashTable *table, const char *names, const char
 
 #define PROFILE_ONLY_FLAGS "by transform capture detail"
 #define BASELINE_FLAGS "baseline-from baseline-to baseline-service baseline-pid baseline-jvm-id"
-#define DUMP_ONLY_FLAGS "activity category"
+#define DUMP_ONLY_FLAGS "activity category peer path statement request"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SelectionFlags, selection_flags_free)

@@ -62,6 +62,32 @@ static void append_threads(GString *out, Db *db, const GArray *jvm_ids) {
                           "pool", row_text(rows, 1), "activity", row_text(rows, 2), NULL);
 }
 
+static void append_pool_levels(GString *out, Db *db, const GArray *jvm_ids) {
+    static const char *const HELP[GAUGE_COUNT] = {
+        [GAUGE_WORKERS] = "A pool's threads, or its connections.",
+        [GAUGE_BUSY] = "Those that run a task, or are borrowed.",
+        [GAUGE_MAXIMUM] = "How far the pool may grow.",
+        [GAUGE_QUEUED] = "The tasks or threads that wait for the pool.",
+    };
+    for (PoolGauge gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        g_autofree char *name = g_strconcat("jstrata_pool_", GAUGE_NAMES[gauge], NULL);
+        prometheus_family(out, name, "gauge", HELP[gauge]);
+        g_autoptr(Rows) rows = db_query(
+            db,
+            "WITH latest AS MATERIALIZED (SELECT (SELECT dump_id FROM dumps WHERE jvm_id = j.value"
+            "  AND time_ms > ?2 AND source = 'attach' ORDER BY time_ms DESC LIMIT 1) AS id FROM "
+            "json_each(?1) j)"
+            " SELECT service, pool, sum(workers), sum(busy), sum(maximum), sum(queued)"
+            " FROM latest CROSS JOIN pool_levels ON dump_id = latest.id GROUP BY 1, 2",
+            SQL_IDS(jvm_ids), SQL_INT(clock_now_ms() - STALE_MS));
+        while (db_next(db, rows)) {
+            if (!row_is_null(rows, 2 + (int)gauge))
+                prometheus_sample(out, name, row_real(rows, 2 + (int)gauge), "service",
+                                  row_text(rows, 0), "pool", row_text(rows, 1) ?: "", NULL);
+        }
+    }
+}
+
 static void append_findings(GString *out, Db *db, const GArray *jvm_ids) {
     prometheus_family(out, "jstrata_open_findings", "gauge", "Findings that are open.");
     g_autoptr(Rows) open = db_query(db,
@@ -185,6 +211,8 @@ gboolean prometheus_from_store(json_t *counters, Db *db, const GArray *jvm_ids,
     if (!count_new_dumps(counters, services, db, error))
         return FALSE;
     append_threads(out, db, jvm_ids);
+    if (db_format(db) > 1)
+        append_pool_levels(out, db, jvm_ids);
     append_categories(out, services);
     append_findings(out, db, jvm_ids);
     StoreSize size = store_file_size(db);

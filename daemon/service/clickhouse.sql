@@ -20,9 +20,12 @@ CREATE TABLE jstrata.stack_rows (
   methods Array(String), files Array(String), lines Array(Int32), version UInt64
 ) ENGINE = ReplacingMergeTree(version) ORDER BY stack_id;
 
+-- The arrays have an entry for each pool whose levels were read. -1 is unknown.
 CREATE TABLE jstrata.dump_rows (
   service String, jvm_id Int64, host String, dump_id Int64, time_ms Int64, weight_ms Int64,
-  pause_us Nullable(Int64), source String
+  pause_us Nullable(Int64), source String,
+  pools Array(String), workers Array(Int32), busy Array(Int32), maximum Array(Int32),
+  queued Array(Int32)
 ) ENGINE = ReplacingMergeTree PARTITION BY toDate(toDateTime(intDiv(time_ms, 1000), 'UTC'))
 ORDER BY (service, jvm_id, time_ms, dump_id);
 
@@ -34,7 +37,9 @@ CREATE TABLE jstrata.run_rows (
   thread_key Int64, shape_key Int64, thread_id Int64, os_tid Nullable(Int64), thread_name String,
   pool String, state Nullable(String), activity String, category Nullable(String), stack_id Int64,
   total_ms Int64, total_cpu_us Nullable(Int64),
-  places Array(UInt8), offsets_ms Array(UInt32), weights_ms Array(Int64)
+  places Array(UInt8), offsets_ms Array(UInt32), weights_ms Array(Int64),
+  peer Nullable(String), path Nullable(String), statement Nullable(String),
+  request Nullable(String), io Nullable(String), inbound Nullable(UInt8)
 ) ENGINE = ReplacingMergeTree PARTITION BY toDate(toDateTime(intDiv(segment_ms, 1000), 'UTC'))
 ORDER BY (service, jvm_id, segment_ms, segment_id, thread_key, shape_key);
 
@@ -65,13 +70,25 @@ CREATE VIEW jstrata.samples AS
 SELECT segment_id * 64 + place AS dump_id, jvm_id, service, host, segment_ms + offset_ms AS time_ms,
   toDateTime(intDiv(time_ms, 1000), 'UTC') AS time_utc, weight_ms, thread_id, os_tid, thread_name,
   pool, state, activity, category, nullIf(stack, 0) AS stack_id,
-  intDiv(total_cpu_us, size) + (place = first_place) * (total_cpu_us % size) AS cpu_us, source
+  intDiv(total_cpu_us, size) + (place = first_place) * (total_cpu_us % size) AS cpu_us, source,
+  peer, path, statement, request, io, inbound
 FROM (
   SELECT jvm_id, service, host, segment_ms, segment_id, thread_id, os_tid, thread_name, pool, state,
     activity, category, stack_id AS stack, total_cpu_us, places, offsets_ms, weights_ms,
-    length(places) AS size, places[1] AS first_place, source
+    length(places) AS size, places[1] AS first_place, source,
+    peer, path, statement, request, io, inbound
   FROM jstrata.run_rows FINAL)
 ARRAY JOIN places AS place, offsets_ms AS offset_ms, weights_ms AS weight_ms;
+
+CREATE VIEW jstrata.pool_levels AS
+SELECT dump_id, jvm_id, service, host, time_ms, toDateTime(intDiv(time_ms, 1000), 'UTC') AS time_utc,
+  weight_ms, pool, nullIf(w, -1) AS workers, nullIf(b, -1) AS busy, nullIf(m, -1) AS maximum,
+  nullIf(q, -1) AS queued
+FROM (
+  SELECT dump_id, jvm_id, service, host, time_ms, weight_ms, pools, workers AS ws, busy AS bs,
+    maximum AS ms, queued AS qs
+  FROM jstrata.dump_rows FINAL)
+ARRAY JOIN pools AS pool, ws AS w, bs AS b, ms AS m, qs AS q;
 
 CREATE VIEW jstrata.stacks AS
 SELECT stack_id, methods[1] AS top_method, app_method,

@@ -66,6 +66,61 @@ def add_one_of_everything(store, time_ms):
         )
 
 
+DATABASE, SEARCH = "10.0.3.7:5432", "127.0.0.1:8081"
+STATEMENTS = ["SELECT count(*) FROM prices WHERE sku = ?", "UPDATE stock SET n = ? <b>"]
+REQUESTS = ["GET /cart/{id}", "GET /cart", "POST /pay"]
+
+
+def call_of(shape_id, activity):
+    """Gives io, inbound, and the texts of peer, path, statement and request."""
+    request = REQUESTS[shape_id % 3]
+    if activity == "network" and shape_id % 4 < 2:
+        return 2, 0, DATABASE, None, STATEMENTS[shape_id % 2], request
+    if activity == "network":
+        return 1 + shape_id % 2, 0, SEARCH, None, None, request
+    if activity == "disk":
+        return 3, 0, None, "/var/log/shop.log", None, request
+    if activity == "sleeping":
+        return 3, 1, "10.0.0.5:40001", None, None, request
+    if activity == "idle":
+        return 2, 0, "10.0.9.9:5672", None, None, None
+    return 0, 0, None, None, None, request
+
+
+def add_calls(store):
+    """Gives the imported samples calls, and their dumps levels. JVM 3 listens at SEARCH."""
+    activities = "running blocked waiting network disk sleeping idle".split()
+    kept = "state, kernel, pool_id, activity, category_id, taken_by, folded, native_frames_id"
+    with writing(store) as db:
+
+        def label(text):
+            db.execute("INSERT OR IGNORE INTO label(text) VALUES (?)", [text])
+            return db.execute("SELECT total(id) FROM label WHERE text = ?", [text]).fetchone()[0]
+
+        shapes = (
+            "SELECT s.id, a.id, activity FROM shape s JOIN attributes a ON a.id = attributes_id"
+        )
+        for shape_id, old_id, activity in db.execute(shapes).fetchall():
+            io, inbound, *texts = call_of(shape_id, activities[activity])
+            new_id = db.execute(
+                f"INSERT INTO attributes SELECT NULL, {kept}, ?, ?, ?, ?, ?, ? FROM attributes"
+                " WHERE id = ?",
+                [io, inbound, *map(label, texts), old_id],
+            ).lastrowid
+            db.execute("UPDATE shape SET attributes_id = ? WHERE id = ?", [new_id, shape_id])
+        for pool, levels in {
+            "web-exec-*": "8, min(8, id % 11), 8, iif(id % 11 > 7, id % 13, 0)",
+            "HikariPool-1": "10, id % 3, -1, 0",
+        }.items():
+            db.execute(
+                f"INSERT INTO level_run SELECT id >> 6, ?, {levels}, sum(1 << (id & 63)) FROM dump"
+                " GROUP BY 1, 3, 4, 5, 6",
+                [label(pool)],
+            )
+        db.execute("UPDATE jvm SET network = iif(id = 2, 8, 7)")
+        db.execute("INSERT INTO listener VALUES (3, ?, 0, NULL)", [SEARCH])
+
+
 def expire(store, before_ms):
     """Leaves only the hourly and daily rollups before a multiple of ten minutes."""
     with writing(store) as db:

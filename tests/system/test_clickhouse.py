@@ -10,8 +10,9 @@ from statistics import median_high
 
 import pytest
 
+from harness import history, private_tables
 from harness.clickhouse import ClickHouse
-from harness.paths import SOURCE
+from harness.paths import FIXTURES, SOURCE
 from harness.product import Store
 from harness.sampling import NO_REST
 from harness.waiting import wait_for
@@ -202,6 +203,39 @@ def test_a_resend_under_a_new_name_counts_once(server, java, sample, store, tmp_
     wait_for_more_dumps(store)
     stop_when_caught_up(daemon, store)
     assert_same_totals(server, store, "alpha")
+
+
+def test_released_tables_take_rows_before_and_after_their_upgrade(
+    server, java, sample, store, tmp_path
+):
+    def columns():
+        own = "database = 'jstrata' AND table NOT LIKE '%local'"
+        return sorted(server.query(f"SELECT table, name, type FROM system.columns WHERE {own}"))
+
+    server.load("clickhouse.sql")
+    fresh = columns()
+    server.query("DROP DATABASE jstrata")
+    server.load(FIXTURES / "clickhouse/version-1.sql", "clickhouse-cluster.sql")
+    jvm, earlier = java("Idle"), Store(tmp_path / "earlier.db")
+    daemon = sample(jvm, interval="10ms", config=settings(server, "alpha"), into=earlier)
+    past = history.build(store, seed=6)
+    private_tables.add_calls(past)
+    wait_for_more_dumps(earlier, 0)
+    stop_when_caught_up(daemon, earlier)
+    assert_same_totals(server, earlier, "alpha")
+
+    server.load("clickhouse-cluster-upgrade.sql", "clickhouse-upgrade.sql")
+    assert columns() == fresh
+    stop_when_caught_up(sample(jvm, config=settings(server, "alpha"), into=past), past)
+    facts = ", ".join(f"coalesce({name}, '')" for name in "peer path statement request io".split())
+    for query in [
+        f"SELECT {facts}, sum(weight_ms), sum(coalesce(inbound, 2)) FROM samples {{}}"
+        f" GROUP BY {facts}",
+        "SELECT pool, sum(busy * weight_ms), sum(queued), count(maximum) FROM pool_levels {}"
+        " GROUP BY pool",
+    ]:
+        query = query.format("WHERE service IN ('checkout', 'search')")
+        assert sorted(server.query(query)) == sorted(local(past, query)) != []
 
 
 def test_what_expires_during_an_outage_is_reported(server, java, sample, store):

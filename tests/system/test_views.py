@@ -41,6 +41,7 @@ def store(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("views") / "jstrata.db")
     history.build(store, seed=6)
     private_tables.add_ticks(store, seed=6)
+    private_tables.add_calls(store)
     private_tables.add_one_of_everything(store, MIDNIGHT_MS)
     # The recipes look at the hour before the last dump that was stored, which should be a busy one.
     with private_tables.writing(store) as db:

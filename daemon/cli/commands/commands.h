@@ -24,7 +24,9 @@ typedef gboolean (*Command)(int argc, char **argv, GError **error);
     X(threads, "List threads, and what each did over time")                                        \
     X(locks, "List the locks that threads waited for, and their holders")                          \
     X(metrics, "Print heap, GC, CPU and other measurements over time")                             \
-    X(categories, "Show time in JDBC, HTTP and other calls, by application frame")                 \
+    X(categories, "Show time in external calls by category, peer, statement or request")           \
+    X(dependencies, "Show which service waited for which")                                         \
+    X(pools, "Show how full each pool of threads or connections was")                              \
     X(percentiles, "Print percentiles over time")                                                  \
     X(sql, "Run a read-only SQL query")                                                            \
     X(mark, "Put a note, such as a deploy, on the timeline")                                       \

@@ -3,23 +3,18 @@
 #include <stdio.h>
 
 #include "cli/output/summary.h"
+#include "query/calls/call.h"
 #include "query/threads/instant.h"
 #include "query/threads/summary.h"
 #include "util/text.h"
 #include "util/units.h"
 
 static const Column COLUMNS[] = {
-    {.key = "time_ms"},
-    {.key = "service"},
-    {.key = "jvm_id"},
-    {.key = "thread_id"},
-    {.key = "name"},
-    {.key = "pool"},
-    {.key = "state"},
-    {.key = "activity"},
-    {.key = "stack_id"},
-    {.key = "stack"},
-    {0},
+    {.key = "time_ms"},   {.key = "service"},  {.key = "jvm_id"},
+    {.key = "thread_id"}, {.key = "name"},     {.key = "pool"},
+    {.key = "state"},     {.key = "activity"}, {.key = "stack_id"},
+    {.key = "stack"},     {.key = "peer"},     {.key = "path"},
+    {.key = "statement"}, {.key = "request"},  {0},
 };
 
 static const char *text_of(const json_t *object, const char *key) {
@@ -50,6 +45,13 @@ static void append_thread(GString *out, const json_t *thread) {
         text_append_printable(out, text_of(wait, "owner_name"));
         g_string_append_c(out, '"');
     }
+    json_int_t readers = json_integer_value(json_object_get(wait, "readers"));
+    if (readers)
+        g_string_append_printf(out, ", held by %" JSON_INTEGER_FORMAT " reader%s", readers,
+                               readers > 1 ? "s" : "");
+    g_autofree char *call = call_text(thread);
+    if (call)
+        g_string_append_printf(out, "%s %s", text_of(wait, "lock_class") ? "," : "", call);
     g_string_append_c(out, '\n');
 }
 

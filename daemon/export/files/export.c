@@ -46,10 +46,11 @@ static gboolean export_snapshot(Export *export, Query *query, GError **error) {
     if (!ids->len)
         return fail(error, ERROR_NOT_FOUND, "the selection is empty: choose another range");
     if (selection->thread || selection->frame || selection->pool || selection->category ||
+        selection_has_facts(selection) ||
         (selection->activities && selection->activities != ACTIVITIES_ALL))
         g_ptr_array_add(export->notes,
-                        g_strdup("A snapshot has every thread of its JVMs: thread, "
-                                 "frame, pool, category and activity do not apply."));
+                        g_strdup("A snapshot has every thread of its JVMs: filters such as thread, "
+                                 "frame, pool and peer do not apply."));
     g_autofree char *directory = g_dir_make_tmp("jstrata-XXXXXX", error);
     if (!directory)
         return FALSE;

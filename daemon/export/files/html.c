@@ -55,12 +55,15 @@ static json_t *pattern_of(const GRegex *regex) {
 /* Its reader did not choose the selection, and must be told all that is left out. */
 static json_t *describe_filters(const Profile *profile) {
     const Selection *selection = profile->selection;
-    return json_pack("{so so so so so so so so}", "pool", text_or_null(selection->pool), "thread",
-                     pattern_of(selection->thread), "frame", pattern_of(selection->frame),
-                     "category", text_or_null(selection->category), "activities",
-                     list_activities(selection->activities), "detail",
-                     text_or_null(profile->detail), "search", text_or_null(profile->search),
-                     "transform", text_or_null(profile->transform));
+    json_t *filters = json_pack(
+        "{so so so so so so so so}", "pool", text_or_null(selection->pool), "thread",
+        pattern_of(selection->thread), "frame", pattern_of(selection->frame), "category",
+        text_or_null(selection->category), "activities", list_activities(selection->activities),
+        "detail", text_or_null(profile->detail), "search", text_or_null(profile->search),
+        "transform", text_or_null(profile->transform));
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        json_object_set_new(filters, FACT_NAMES[fact], text_or_null(selection->facts[fact]));
+    return filters;
 }
 
 static json_t *describe(const Profile *profile) {

@@ -1,5 +1,6 @@
 /* The store keeps no addresses, so those of threads and locks are made from their ids. */
 #include "export/files/formats.h"
+#include "query/calls/call.h"
 #include "query/threads/instant.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -64,6 +65,13 @@ static void append_synchronizers(GString *out, const json_t *thread) {
     }
 }
 
+/* After an empty line, where readers of dumps expect text that they do not know. */
+static void append_call(GString *out, const json_t *thread) {
+    g_autofree char *call = call_text(thread);
+    if (call)
+        g_string_append_printf(out, "\n   Call: %s\n", call);
+}
+
 static const char *status_words(const json_t *group) {
     if (!text_of(group, "state"))
         return "";
@@ -121,6 +129,7 @@ void jstack_write(const json_t *dump, GString *out) {
             append_header(out, dump, group, thread);
             append_frames(out, group, thread);
             append_synchronizers(out, thread);
+            append_call(out, thread);
             g_string_append_c(out, '\n');
         }
     }

@@ -112,13 +112,17 @@ static guint location_id(Encoder *encoder, const Location *frame) {
     return *id;
 }
 
-/* No label names a thread, because Pyroscope makes a series of each value. */
+/* No label names a thread, a file or a client, because Pyroscope makes a series of each value. */
 static void put_labels(Encoder *encoder, GString *sample, const Shape *shape) {
     put_strings(encoder, sample, SAMPLE_LABEL, "activity", activity_name(shape->activity));
     if (*shape->pool)
         put_strings(encoder, sample, SAMPLE_LABEL, "pool", shape->pool);
     if (thread_state_name(shape->state))
         put_strings(encoder, sample, SAMPLE_LABEL, "state", thread_state_name(shape->state));
+    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
+        if (shape->facts[fact] && fact != FACT_PATH && !(fact == FACT_PEER && shape->inbound))
+            put_strings(encoder, sample, SAMPLE_LABEL, FACT_NAMES[fact], shape->facts[fact]);
+    }
 }
 
 static void put_sample(Encoder *encoder, const Trace *trace) {

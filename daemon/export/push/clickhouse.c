@@ -63,14 +63,15 @@ static gboolean read_credentials(const char *path, char **credentials, GError **
            fail(error, ERROR_REFUSED, "%s must hold one line of UTF-8, USER:PASSWORD", path);
 }
 
-/* A Distributed table answers only once the shards have the rows. */
+/* A Distributed table answers only once the shards have the rows. Tables that have not been
+ * upgraded still take the columns that they have. */
 static char *insert_url(const Settings *settings, BatchTable table) {
     g_autofree char *database = g_uri_escape_string(settings->clickhouse_database, NULL, FALSE);
-    return g_strdup_printf("%s%sdatabase=%s&insert_distributed_sync=1"
-                           "&query=INSERT+INTO+%s+FORMAT+JSONEachRow",
-                           settings->clickhouse_url,
-                           strchr(settings->clickhouse_url, '?') ? "&" : "?", database,
-                           BATCH_TABLE_NAMES[table]);
+    return g_strdup_printf(
+        "%s%sdatabase=%s&insert_distributed_sync=1&input_format_skip_unknown_fields=1"
+        "&query=INSERT+INTO+%s+FORMAT+JSONEachRow",
+        settings->clickhouse_url, strchr(settings->clickhouse_url, '?') ? "&" : "?", database,
+        BATCH_TABLE_NAMES[table]);
 }
 
 static gboolean insert(Forwarder *forwarder, const Settings *settings, BatchTable table,

@@ -1,5 +1,6 @@
 #include "export/push/clickhouse_batch.h"
 
+#include "query/calls/call.h"
 #include "store/read/scan.h"
 #include "store/read/ticks.h"
 #include "util/hash.h"
@@ -115,6 +116,12 @@ static void add_run(const Reader *reader, const Segment *segment, const Run *run
                   "total_ms", (json_int_t)segment->one_in * segment_weight_ms(segment, run->mask),
                   "total_cpu_us", integer_if(run->cpu_us >= 0, run->cpu_us), "places", places,
                   "offsets_ms", offsets, "weights_ms", weights));
+    if (call_is_known(shape)) {
+        json_object_update_new(row, call_to_json(shape, NULL));
+        json_object_del(row, "peer_service");
+        json_object_set_new(row, "inbound",
+                            integer_if(shape->facts[FACT_PEER] != NULL, shape->inbound));
+    }
     add_row(reader, TABLE_RUNS, row);
 }
 
@@ -139,16 +146,39 @@ static void add_runs(const Reader *reader, const Segment *segment) {
     }
 }
 
-static void add_segment(const Segment *segment, gpointer reader) {
+/* An array for the pools' names, and one for each of their levels. */
+static json_t *levels_at(const Reader *reader, const GArray *levels, guint place) {
+    json_t *arrays = json_pack("{s[]}", "pools");
+    for (PoolGauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        json_object_set_new(arrays, GAUGE_NAMES[gauge], json_array());
+    for (guint i = 0; i < levels->len; i++) {
+        const LevelRun *level = &g_array_index(levels, LevelRun, i);
+        if (!(level->mask >> place & 1))
+            continue;
+        json_array_append_new(
+            json_object_get(arrays, "pools"),
+            json_string(dictionary_label(reader->dictionary, level->pool_id) ?: ""));
+        for (PoolGauge gauge = 0; gauge < GAUGE_COUNT; gauge++)
+            json_array_append_new(json_object_get(arrays, GAUGE_NAMES[gauge]),
+                                  json_integer(level->counts[gauge]));
+    }
+    return arrays;
+}
+
+static void add_segment(const Segment *segment, gpointer data) {
+    const Reader *reader = data;
+    g_autoptr(GArray) levels = runs_read_levels(reader->db, segment->id);
     for (guint64 mask = segment->mask; mask;) {
         guint place = mask_pop(&mask);
         const ScanDump *dump = &segment->dumps[place];
-        add_row(reader, TABLE_DUMPS,
-                json_pack("{sI sI sI so ss}", "dump_id",
-                          (json_int_t)(segment->id << SEGMENT_SHIFT | place), "time_ms",
-                          (json_int_t)dump->time_ms, "weight_ms", (json_int_t)dump->weight_ms,
-                          "pause_us", integer_if(dump->pause_us >= 0, dump->pause_us), "source",
-                          source_name(segment->source)));
+        json_t *row = json_pack("{sI sI sI so ss}", "dump_id",
+                                (json_int_t)(segment->id << SEGMENT_SHIFT | place), "time_ms",
+                                (json_int_t)dump->time_ms, "weight_ms", (json_int_t)dump->weight_ms,
+                                "pause_us", integer_if(dump->pause_us >= 0, dump->pause_us),
+                                "source", source_name(segment->source));
+        if (levels->len)
+            json_object_update_new(row, levels_at(reader, levels, place));
+        add_row(reader, TABLE_DUMPS, row);
     }
     add_runs(reader, segment);
 }

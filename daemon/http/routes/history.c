@@ -1,5 +1,6 @@
 /* The routes that answer with one query over a selection. */
 #include "http/routes/routes.h"
+#include "query/calls/dependencies.h"
 #include "query/findings.h"
 #include "query/jvms.h"
 #include "query/overview.h"
@@ -8,6 +9,7 @@
 #include "query/series/dwells.h"
 #include "query/series/metrics.h"
 #include "query/series/percentiles.h"
+#include "query/series/pools.h"
 #include "query/series/timeline.h"
 #include "query/threads/instant.h"
 #include "query/threads/lanes.h"
@@ -72,6 +74,14 @@ gboolean route_locks(QueryCall *call, GError **error) {
 
 gboolean route_categories(QueryCall *call, GError **error) {
     return answer(call, query_categories, error);
+}
+
+gboolean route_dependencies(QueryCall *call, GError **error) {
+    return answer(call, query_dependencies, error);
+}
+
+gboolean route_pools(QueryCall *call, GError **error) {
+    return answer(call, query_pools, error);
 }
 
 gboolean route_metrics(QueryCall *call, GError **error) {

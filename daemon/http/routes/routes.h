@@ -20,6 +20,8 @@
     X("GET", "/api/v1/threads", route_threads)                                                     \
     X("GET", "/api/v1/locks", route_locks)                                                         \
     X("GET", "/api/v1/categories", route_categories)                                               \
+    X("GET", "/api/v1/dependencies", route_dependencies)                                           \
+    X("GET", "/api/v1/pools", route_pools)                                                         \
     X("GET", "/api/v1/metrics", route_metrics)                                                     \
     X("GET", "/api/v1/summary", route_summary)                                                     \
     X("GET", "/api/v1/findings", route_findings)                                                   \
@@ -54,11 +56,12 @@
 /* Every parameter that a route under /api/ reads. */
 #define API_PARAMETERS                                                                             \
     "service", "pid", "jvm-id", "from", "to", "at", "window", "thread", "frame", "pool",           \
-        "category", "activity", "baseline-from", "baseline-to", "baseline-service",                \
-        "baseline-pid", "baseline-jvm-id", "by", "transform", "capture", "detail", "inverted",     \
-        "limit", "depth", "min-share", "node", "search", "sort", "backtraces", "method", "format", \
-        "points", "step", "series", "virtual", "bins", "names", "finding-id", "histogram",         \
-        "histogram-jvm-id", "baseline", "id", "kind", "severity", "object", "class"
+        "category", "peer", "path", "statement", "request", "activity", "baseline-from",           \
+        "baseline-to", "baseline-service", "baseline-pid", "baseline-jvm-id", "by", "transform",   \
+        "capture", "detail", "inverted", "limit", "depth", "min-share", "node", "search", "sort",  \
+        "backtraces", "method", "format", "points", "step", "series", "virtual", "bins", "names",  \
+        "finding-id", "histogram", "histogram-jvm-id", "baseline", "id", "kind", "severity",       \
+        "object", "class"
 
 #define DECLARE_DAEMON_ROUTE(method, path, route) gboolean route(Request *request, GError **error);
 #define DECLARE_INNER_ROUTE(route) gboolean route(QueryCall *call, GError **error);

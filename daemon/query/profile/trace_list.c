@@ -4,7 +4,7 @@
 #include "util/hash.h"
 
 /* For both sides together: about 32,000 stacks of 100 frames. Folding takes half as much again. */
-enum { MOST_BYTES = 32 << 20, BYTES_PER_TRACE = 250 };
+enum { MOST_BYTES = 32 << 20, BYTES_PER_TRACE = 290 };
 
 TraceList trace_list_new(Profile *profile, Side side) {
     return (TraceList){.profile = profile,
@@ -72,6 +72,10 @@ static void fold(TraceList *list) {
     for (guint i = 0; i < count; i++) {
         const Trace *input = profile_trace(profile, list->first + i);
         Trace *result = &folded[results_by_input[i]];
+        for (Fact fact = 0; fact < FACT_COUNT; fact++) {
+            if (result->shape.facts[fact] != input->shape.facts[fact])
+                result->shape.facts[fact] = OTHER_FACT;
+        }
         result->value += input->value;
         result->samples += input->samples;
         batches_add(&result->batches, &input->batches);

@@ -232,6 +232,9 @@ void profile_add_notes(const Profile *profile, GPtrArray *notes) {
         (profile->bases[SIDE_SELECTION].folded || profile->bases[SIDE_BASELINE].folded))
         g_ptr_array_add(notes, g_strdup("A change that the folding could explain is shown as "
                                         "noise, so a real change can be hidden."));
+    if (profile->capture && selection_has_facts(profile->selection))
+        g_ptr_array_add(notes, g_strdup("The filters on peer, path, statement and request do not "
+                                        "apply to captured events."));
     for (guint i = 0; i < profile->unmatched_steps->len; i++)
         g_ptr_array_add(
             notes,

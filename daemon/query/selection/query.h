@@ -33,6 +33,11 @@ static inline const GArray *query_jvm_ids(const Query *query) {
     return scan_jvm_ids(query->scan);
 }
 
+/* Whether the sample counts where idle threads are left out unless the selection asks for them. */
+static inline gboolean query_counts_as_work(const Query *query, const Shape *shape) {
+    return query->selection->activities || shape->activity != ACTIVITY_IDLE;
+}
+
 /* The time before which only rollups remain, or null. */
 json_t *query_rollups_until(const Query *query);
 

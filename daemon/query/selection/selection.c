@@ -63,6 +63,8 @@ static gboolean read_activities(Selection *selection, const char *list, GError *
 static gboolean read_filters(Selection *selection, GHashTable *parameters, GError **error) {
     selection->pool = g_strdup(parameter_text(parameters, "pool"));
     selection->category = g_strdup(parameter_text(parameters, "category"));
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        selection->facts[fact] = g_strdup(parameter_text(parameters, FACT_NAMES[fact]));
     return parameter_regex(parameters, "thread", 0, &selection->thread, error) &&
            parameter_regex(parameters, "frame", 0, &selection->frame, error) &&
            read_activities(selection, parameter_text(parameters, "activity"), error);

@@ -1,20 +1,24 @@
 #include "query/series/categories.h"
 
+#include "query/calls/listeners.h"
 #include "query/selection/values.h"
+#include "query/series/call_grouping.h"
 #include "query/series/distribution.h"
 #include "store/read/shape_totals.h"
 #include "util/id_map.h"
 
-enum { DEFAULT_CALLERS = 20, MOST_CALLERS = 10000 };
+enum { DEFAULT_CALLERS = 20, MOST_CALLERS = 10000, MOST_GROUPS = 500 };
 
 /* Stands for a category. A stack does not show what will complete a future. */
 static const char FUTURES[] = "future";
 
 enum { CATEGORY, METHOD, LINE, LEVELS };
 
-/* A category, a method that calls it, or a line of that method. */
+/* A category or what stands in its place, a method that calls it, or a line of that method. */
 typedef struct {
     const char *category;
+    const char *service; /* that a peer is */
+    gboolean has_several_services;
     const StoredFrame *frame;
     GHashTable *parts; /* of Group: those of the next level */
     gint64 total_ms, virtual_ms, samples;
@@ -23,6 +27,9 @@ typedef struct {
 } Group;
 
 typedef struct {
+    const Query *query;
+    CallGrouping by;
+    Listeners *listeners;
     Dictionary *dictionary;
     GHashTable *categories; /* of Group, by name */
     IdMap on_futures;       /* by stack: 1 more than whether it waits for a future */
@@ -65,8 +72,8 @@ static gboolean waits_for_future(const StoredStack *stack) {
 }
 
 static const char *category_of(Reader *reader, const Shape *shape) {
-    if (shape->category || shape->activity != ACTIVITY_WAITING)
-        return shape->category;
+    if (reader->by != CALLS_BY_CATEGORY || shape->category || shape->activity != ACTIVITY_WAITING)
+        return call_group(reader->query, reader->by, shape);
     gint64 known = id_map_get(&reader->on_futures, shape->stack_id)
                        ?: id_map_cache(&reader->on_futures, shape->stack_id,
                                        1 + waits_for_future(dictionary_stack(reader->dictionary,
@@ -89,6 +96,11 @@ static gboolean find_groups(Reader *reader, const Shape *shape, Group *groups[LE
     return TRUE;
 }
 
+static void note_service(Group *peer, const char *service) {
+    peer->has_several_services |= service && peer->service && service != peer->service;
+    peer->service = peer->has_several_services ? NULL : service ?: peer->service;
+}
+
 static void add_slice(const Slice *slice, gpointer data) {
     Reader *reader = data;
     g_hash_table_add(reader->jvms, (gpointer)slice->jvm);
@@ -97,6 +109,10 @@ static void add_slice(const Slice *slice, gpointer data) {
         Group *groups[LEVELS];
         if (!find_groups(reader, total->shape, groups))
             continue;
+        if (reader->by == FACT_PEER)
+            note_service(groups[CATEGORY],
+                         listeners_find(reader->listeners, slice->jvm->id, total->shape,
+                                        slice->from_ms, slice->to_ms));
         for (int i = 0; i < LEVELS; i++) {
             groups[i]->total_ms += total->weight_ms;
             groups[i]->virtual_ms += slice->source == SOURCE_VIRTUAL ? total->weight_ms : 0;
@@ -190,7 +206,10 @@ static json_t *method_to_json(const Reader *reader, Group *method, size_t limit)
 }
 
 static json_t *category_to_json(const Reader *reader, Group *category, size_t limit) {
-    json_t *object = describe(reader, category, json_pack("{ss}", "category", category->category));
+    json_t *object = describe(reader, category,
+                              json_pack("{ss}", CALL_GROUPINGS[reader->by], category->category));
+    if (reader->by == FACT_PEER)
+        json_object_set_new(object, "peer_service", json_string(category->service) ?: json_null());
     json_t *listed = json_array();
     g_autoptr(GList) methods = sorted_parts(category);
     g_autoptr(GList) lines = NULL;
@@ -211,7 +230,17 @@ json_t *query_categories(Query *query, GError **error) {
     g_autoptr(GHashTable) categories = g_hash_table_new_full(NULL, NULL, NULL, free_group);
     g_autoptr(GHashTable) jvms = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) touched = g_hash_table_new(NULL, NULL);
-    Reader reader = {.dictionary = query->dictionary,
+    CallGrouping by = CALLS_BY_CATEGORY;
+    if (!parameter_choice(query->parameters, "by", CALL_GROUPINGS, &by, error))
+        return NULL;
+    /* Rollups may have joined rare values, and the percentiles read every sample anyway. */
+    if (by != CALLS_BY_CATEGORY)
+        scan_ask_for_whole_stacks(query->scan, G_MAXINT64);
+    g_autoptr(Listeners) listeners = listeners_read(query->dictionary);
+    Reader reader = {.query = query,
+                     .by = by,
+                     .listeners = listeners,
+                     .dictionary = query->dictionary,
                      .categories = categories,
                      .jvms = jvms,
                      .touched = touched};
@@ -228,7 +257,8 @@ json_t *query_categories(Query *query, GError **error) {
 
     json_t *rows = json_array(), *futures = NULL;
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(categories), heaviest_first);
-    for (const GList *item = sorted; item; item = item->next) {
+    for (const GList *item = sorted; item && json_array_size(rows) < MOST_GROUPS;
+         item = item->next) {
         json_t *row = category_to_json(&reader, item->data, (size_t)limit);
         if (((Group *)item->data)->category == FUTURES)
             futures = row;
@@ -236,9 +266,10 @@ json_t *query_categories(Query *query, GError **error) {
             json_array_append_new(rows, row);
     }
     return query_result(query,
-                        json_pack("{sI si so so so?}", "dumps", (json_int_t)coverage.dumps, "jvms",
-                                  g_hash_table_size(jvms), "rollups_until_ms",
-                                  query_rollups_until(query), "categories", rows, "futures",
-                                  futures),
+                        json_pack("{si sI si so so so?}", "total",
+                                  g_hash_table_size(categories) - (futures != NULL), "dumps",
+                                  (json_int_t)coverage.dumps, "jvms", g_hash_table_size(jvms),
+                                  "rollups_until_ms", query_rollups_until(query), "categories",
+                                  rows, "futures", futures),
                         error);
 }

@@ -9,7 +9,6 @@
 
 /* Thread names that fold badly must not make a result without end. */
 enum { MOST_SERIES = 200 };
-static const char OTHERS[] = "(other)";
 
 /* One JVM's dumps, or its dumps of virtual threads: each is weighted by itself. */
 typedef struct {
@@ -65,8 +64,9 @@ static guint series_index(Reader *reader, const char *name) {
     if (place)
         return place - 1;
     GPtrArray *all = reader->threads->series;
-    if (all->len >= MOST_SERIES && name != OTHERS)
-        return series_index(reader, OTHERS);
+    const char *others = dictionary_intern(reader->query->dictionary, OTHER_FACT);
+    if (all->len >= MOST_SERIES && name != others)
+        return series_index(reader, others);
     MeanSeries *series = g_malloc0(sizeof *series + reader->axis->count * sizeof(double));
     series->name = name;
     g_ptr_array_add(all, series);
@@ -78,6 +78,8 @@ static const char *series_name(ThreadGrouping by, const Shape *shape) {
     static const char BUSY[] = "busy";
     if (by == THREADS_BY_ACTIVITY)
         return activity_name(shape->activity);
+    if (by >= THREADS_BY_FACT && by < THREADS_BUSY)
+        return shape->facts[by - THREADS_BY_FACT];
     return by == THREADS_BUSY ? BUSY : by == THREADS_BY_POOL ? shape->pool : shape->category;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "parse/java_names.h"
+#include "query/series/call_grouping.h"
 #include "query/series/dwells.h"
 #include "query/series/metrics.h"
 #include "store/read/dumps.h"
@@ -17,13 +18,33 @@ typedef enum {
     SERIES_PACKAGE,
     SERIES_DWELL,
     SERIES_POOL,
-    SERIES_CATEGORY,
+    SERIES_CALLS,
+    SERIES_LEVEL,
     SERIES_ACTIVITY,
     SERIES_METRIC,
 } Kind;
 
-static const char *const PREFIXES[] = {
-    "method:", "class:", "package:", "dwell:", "pool:", "category:", "activity:", "metric:",
+static const struct {
+    const char *prefix;
+    Kind kind;
+    int which; /* CallGrouping or PoolGauge */
+} PREFIXES[] = {
+    {"method:", SERIES_METHOD, 0},
+    {"class:", SERIES_CLASS, 0},
+    {"package:", SERIES_PACKAGE, 0},
+    {"dwell:", SERIES_DWELL, 0},
+    {"pool:", SERIES_POOL, 0},
+    {"category:", SERIES_CALLS, CALLS_BY_CATEGORY},
+    {"peer:", SERIES_CALLS, FACT_PEER},
+    {"path:", SERIES_CALLS, FACT_PATH},
+    {"statement:", SERIES_CALLS, FACT_STATEMENT},
+    {"request:", SERIES_CALLS, FACT_REQUEST},
+    {"workers:", SERIES_LEVEL, GAUGE_WORKERS},
+    {"busy:", SERIES_LEVEL, GAUGE_BUSY},
+    {"maximum:", SERIES_LEVEL, GAUGE_MAXIMUM},
+    {"queued:", SERIES_LEVEL, GAUGE_QUEUED},
+    {"activity:", SERIES_ACTIVITY, 0},
+    {"metric:", SERIES_METRIC, 0},
 };
 
 enum { UNKNOWN, OUTSIDE, INSIDE };
@@ -31,6 +52,7 @@ enum { UNKNOWN, OUTSIDE, INSIDE };
 struct Series {
     Query *query;
     Kind kind;
+    int which;
     char *name;
     guint activities;
     Metric metric;
@@ -62,9 +84,10 @@ static gboolean includes(const Series *series, gint64 stack_id) {
 gboolean series_has_shape(Series *series, const Shape *shape) {
     if (series->kind == SERIES_ACTIVITY)
         return (series->activities & ACTIVITY_BIT(shape->activity)) != 0;
-    if (series->kind == SERIES_POOL || series->kind == SERIES_CATEGORY)
-        return !g_strcmp0(series->name,
-                          series->kind == SERIES_POOL ? shape->pool : shape->category);
+    if (series->kind == SERIES_POOL)
+        return !g_strcmp0(series->name, shape->pool);
+    if (series->kind == SERIES_CALLS)
+        return fact_matches(series->name, call_group(series->query, series->which, shape));
     gint64 answer = id_map_get(&series->included, shape->stack_id);
     if (answer == UNKNOWN)
         answer = id_map_cache(&series->included, shape->stack_id,
@@ -100,11 +123,12 @@ static gboolean parse_word(Series *series, const char *word) {
 
 static gboolean parse_series(Series *series, const char *text, GError **error) {
     const char *word = text;
-    for (Kind kind = 0; kind < G_N_ELEMENTS(PREFIXES); kind++) {
-        if (!g_str_has_prefix(text, PREFIXES[kind]))
+    for (size_t i = 0; i < G_N_ELEMENTS(PREFIXES); i++) {
+        if (!g_str_has_prefix(text, PREFIXES[i].prefix))
             continue;
-        word = text + strlen(PREFIXES[kind]);
-        series->kind = kind;
+        word = text + strlen(PREFIXES[i].prefix);
+        Kind kind = series->kind = PREFIXES[i].kind;
+        series->which = PREFIXES[i].which;
         series->name = kind <= SERIES_DWELL ? stored_name(word) : g_strdup(word);
         if (kind < SERIES_ACTIVITY && *word)
             return TRUE;
@@ -112,7 +136,9 @@ static gboolean parse_series(Series *series, const char *text, GError **error) {
     return parse_word(series, word) ||
            fail(error, ERROR_USAGE,
                 "\"%s\" is not a series: use method:M, class:C, package:P, dwell:M, pool:P, "
-                "category:C, activity:A, threads, busy, or a metric such as heap_used_bytes",
+                "category:C, peer:P, path:P, statement:S, request:R, workers:POOL, busy:POOL, "
+                "maximum:POOL, queued:POOL, activity:A, threads, busy, or a metric such as "
+                "heap_used_bytes",
                 text);
 }
 
@@ -139,7 +165,8 @@ static void weigh_slice(const Slice *slice, gpointer data) {
  * that holds more of the series is taken. */
 static gboolean choose_dumps(Series *series, GError **error) {
     const Query *query = series->query;
-    if (series->kind == SERIES_METRIC || series->kind == SERIES_DWELL)
+    if (series->kind == SERIES_METRIC || series->kind == SERIES_DWELL ||
+        series->kind == SERIES_LEVEL)
         return TRUE;
     if (parameter_text(query->parameters, "virtual"))
         return parameter_bool(query->parameters, "virtual", &series->is_virtual, error);
@@ -174,6 +201,8 @@ void series_free(Series *series) {
 const char *series_unit(const Series *series) {
     if (series->kind == SERIES_METRIC)
         return metric_unit(series->metric);
+    if (series->kind == SERIES_LEVEL)
+        return "count";
     return series->kind == SERIES_DWELL ? "ms" : "threads";
 }
 
@@ -215,6 +244,24 @@ static void count_threads(const Segment *segment, gpointer data) {
     }
 }
 
+static void read_levels(const Segment *segment, gpointer data) {
+    const Reader *reader = data;
+    const Series *series = reader->series;
+    g_autoptr(GArray) levels = runs_read_levels(series->query->db, segment->id);
+    for (guint i = 0; i < levels->len; i++) {
+        const LevelRun *level = &g_array_index(levels, LevelRun, i);
+        gint64 value = level->counts[series->which];
+        if (value < 0 || g_strcmp0(series->name, dictionary_label(series->query->dictionary,
+                                                                  level->pool_id)) != 0)
+            continue;
+        for (guint64 mask = level->mask & segment->mask; mask;) {
+            const ScanDump *dump = &segment->dumps[mask_pop(&mask)];
+            reader->visit_reading(
+                &(Reading){segment->jvm->id, dump->time_ms, value, dump->weight_ms}, reader->data);
+        }
+    }
+}
+
 static void read_dwell(const Dwell *dwell, gpointer data) {
     const Reader *reader = data;
     reader->visit_reading(&(Reading){dwell->jvm_id, dwell->started_ms, dwell->dwell_ms, 1},
@@ -234,6 +281,8 @@ gboolean series_read(Series *series, ReadingVisitor visit, gpointer data, GError
     const Query *query = series->query;
     if (series->kind == SERIES_DWELL)
         return dwells_read(query, series, read_dwell, &reader, error);
+    if (series->kind == SERIES_LEVEL)
+        return scan_dumps(query->scan, read_levels, &reader, error);
     if (series->kind != SERIES_METRIC)
         return scan_segments(query->scan, count_threads, &reader, error);
     for (guint i = 0; i < query_jvm_count(query); i++) {
@@ -281,7 +330,7 @@ gboolean series_read_expired(Series *series, gint64 step_ms, SummaryVisitor visi
     Reader reader = {.series = series, .visit_summary = visit, .data = data};
     const Query *query = series->query;
     gint64 expired_ms = scan_expired_before_ms(query->scan);
-    if (expired_ms == TIME_EARLIEST || series->kind == SERIES_DWELL)
+    if (expired_ms == TIME_EARLIEST || series->kind == SERIES_DWELL || series->kind == SERIES_LEVEL)
         return TRUE;
     gint64 to_ms = MIN(clock_floor(expired_ms + step_ms - 1, step_ms), query->selection->to_ms);
     Coverage coverage;

@@ -1,5 +1,5 @@
 /* What percentiles and histograms are taken of: a count of threads in each dump, the lengths of
- * dwells, or a metric. */
+ * dwells, a pool's level, or a metric. */
 #pragma once
 
 #include "query/selection/query.h"

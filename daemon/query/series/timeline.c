@@ -13,7 +13,8 @@ static int by_name(gconstpointer a, gconstpointer b) {
 }
 
 json_t *query_timeline(Query *query, GError **error) {
-    static const char *const GROUPINGS[] = {"activity", "pool", "category", NULL};
+    static const char *const GROUPINGS[] = {"activity", "pool",      "category", "peer",
+                                            "path",     "statement", "request",  NULL};
     int by = THREADS_BY_ACTIVITY;
     Axis axis;
     if (!parameter_choice(query->parameters, "by", GROUPINGS, &by, error) ||

@@ -1,5 +1,7 @@
 #include "query/threads/instant.h"
 
+#include "query/calls/call.h"
+#include "query/calls/listeners.h"
 #include "query/selection/values.h"
 #include "store/read/runs.h"
 #include "util/text.h"
@@ -14,6 +16,7 @@ typedef struct {
     json_t *dump;
     GHashTable *waits; /* by Java's id: "waits_for" */
     GHashTable *holds; /* by Java's id: "holds" */
+    const Listeners *listeners;
 } Reading;
 
 typedef struct {
@@ -92,7 +95,8 @@ static void read_locks(Reading *reading) {
         if (is_in_dump(reading, wait->mask)) {
             json_t *json = lock_to_json(reading, wait);
             json_object_update_new(
-                json, json_pack("{so ss?}", "owner_thread_id",
+                json, json_pack("{so so ss?}", "readers",
+                                value_int_if(wait->readers > 0, wait->readers), "owner_thread_id",
                                 value_int_if(wait->owner_id != 0, wait->owner_id), "owner_name",
                                 g_hash_table_lookup(names, GSIZE_TO_POINTER(wait->owner_id))));
             g_hash_table_insert(reading->waits, GSIZE_TO_POINTER(wait->java_id), json);
@@ -110,16 +114,21 @@ static void read_locks(Reading *reading) {
 
 /* Threads */
 
-static json_t *thread_to_json(const Reading *reading, const Run *run) {
+static json_t *thread_to_json(const Reading *reading, const Segment *segment, const Run *run) {
     const StoredThread *thread = dictionary_thread(scan_dictionary(reading->scan), run->thread_id);
     json_t *holds = g_hash_table_lookup(reading->holds, GSIZE_TO_POINTER(thread->java_id));
-    return json_pack(
+    json_t *json = json_pack(
         "{sI so ss ss sb sb so sO? so}", "thread_id", (json_int_t)thread->java_id, "os_tid",
         value_int_if(thread->os_tid != 0, thread->os_tid), "name", thread->name, "pool",
         run->shape->pool, "daemon", thread->is_daemon, "virtual", thread->is_virtual, "cpu_us",
         value_int_if(run->cpu_us >= 0, run->cpu_us / __builtin_popcountll(run->mask)), "waits_for",
         g_hash_table_lookup(reading->waits, GSIZE_TO_POINTER(thread->java_id)), "holds",
         holds ? json_incref(holds) : json_array());
+    gint64 time_ms = segment->dumps[reading->dump_id - (segment->id << SEGMENT_SHIFT)].time_ms;
+    json_object_update_new(
+        json, call_to_json(run->shape, listeners_find(reading->listeners, segment->jvm->id,
+                                                      run->shape, time_ms, time_ms + 1)));
+    return json;
 }
 
 static json_t *group_to_json(const Reading *reading, const Group *group) {
@@ -168,7 +177,7 @@ static void read_segment(const Segment *segment, gpointer data) {
             g_hash_table_insert(by_shape, (gpointer)run->shape, group);
             g_ptr_array_add(groups, group);
         }
-        json_array_append_new(group->threads, thread_to_json(reading, run));
+        json_array_append_new(group->threads, thread_to_json(reading, segment, run));
         count++;
     }
     g_ptr_array_sort(groups, busy_first);
@@ -212,7 +221,9 @@ static json_t *read_dump(Scan *scan, const ScanJvm *jvm, gboolean is_virtual, Fo
     Db *db = dictionary_db(scan_dictionary(scan));
     g_autoptr(GHashTable) waits = json_table_new();
     g_autoptr(GHashTable) holds = json_table_new();
-    Reading reading = {scan, db, found.id, describe_dump(db, jvm, is_virtual, found), waits, holds};
+    g_autoptr(Listeners) listeners = listeners_read(scan_dictionary(scan));
+    Reading reading = {scan,  db,    found.id, describe_dump(db, jvm, is_virtual, found),
+                       waits, holds, listeners};
     read_locks(&reading);
     scan_range(scan, jvm, found.time_ms, found.time_ms + 1, SEGMENTS_ALL, read_segment, &reading);
     return reading.dump;

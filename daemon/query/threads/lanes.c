@@ -5,6 +5,8 @@
 #include "model/limits.h"
 #include "query/selection/values.h"
 #include "query/series/axis.h"
+#include "util/hash.h"
+#include "util/id_map.h"
 
 enum { DEFAULT_LIMIT = 2500, UNSEEN = '.' };
 
@@ -17,6 +19,8 @@ typedef struct {
     const char *pool;
     gint64 named_ms;
     gint64 cpu_us, total_ms, busy_ms, samples;
+    const char *peer; /* that it waited for the longest, while it was busy */
+    gint64 peer_ms;
 
     guint first_bucket;
     GString *letters; /* from first_bucket on, so that a short life takes little room */
@@ -34,6 +38,7 @@ typedef struct {
     GHashTable *by_java_id; /* of the present JVM */
     GPtrArray *lanes;
     GPtrArray *touched; /* by the present segment */
+    IdMap peer_ms;      /* by lane and peer */
 } Reader;
 
 static void free_lane(gpointer data) {
@@ -55,12 +60,25 @@ static Lane *lane_of(Reader *reader, const StoredThread *thread) {
     return lane;
 }
 
+static void add_peer(Reader *reader, Lane *lane, const char *peer, gint64 weight_ms) {
+    guint64 key = hash_number(GPOINTER_TO_SIZE(lane), GPOINTER_TO_SIZE(peer));
+    gint64 total_ms = id_map_get(&reader->peer_ms, key) + weight_ms;
+    if (total_ms)
+        id_map_put(&reader->peer_ms, key, total_ms);
+    if (total_ms > lane->peer_ms) {
+        lane->peer = peer;
+        lane->peer_ms = total_ms;
+    }
+}
+
 static void add_run(Reader *reader, const Segment *segment, const Run *run) {
     const StoredThread *thread = dictionary_thread(reader->dictionary, run->thread_id);
     Lane *lane = lane_of(reader, thread);
     if (!lane->mask)
         g_ptr_array_add(reader->touched, lane);
     lane->mask |= run->mask;
+    if (run->shape->facts[FACT_PEER] && run->shape->activity != ACTIVITY_IDLE)
+        add_peer(reader, lane, run->shape->facts[FACT_PEER], segment_weight_ms(segment, run->mask));
     if (run->cpu_us >= 0)
         lane->cpu_us = MAX(lane->cpu_us, 0) + run->cpu_us;
     guint bit = 0;
@@ -147,12 +165,13 @@ static json_t *lane_to_json(Lane *lane, const Axis *axis) {
     g_autofree char *letters = g_strnfill(axis->count, UNSEEN);
     memcpy(letters + lane->first_bucket, lane->letters->str,
            MIN(lane->letters->len, axis->count - lane->first_bucket));
-    return json_pack("{sI sI ss ss? sb so sI sI sI ss}", "jvm_id", (json_int_t)lane->jvm_id,
+    return json_pack("{sI sI ss ss? sb so sI sI sI ss ss? sI}", "jvm_id", (json_int_t)lane->jvm_id,
                      "thread_id", (json_int_t)lane->thread->java_id, "name", lane->thread->name,
                      "pool", lane->pool, "virtual", lane->thread->is_virtual, "cpu_us",
                      value_int_if(lane->cpu_us >= 0, lane->cpu_us), "total_ms",
                      (json_int_t)lane->total_ms, "busy_ms", (json_int_t)lane->busy_ms, "samples",
-                     (json_int_t)lane->samples, "lane", letters);
+                     (json_int_t)lane->samples, "lane", letters, "peer", lane->peer, "peer_ms",
+                     (json_int_t)lane->peer_ms);
 }
 
 json_t *query_lanes(Query *query, GError **error) {
@@ -165,10 +184,13 @@ json_t *query_lanes(Query *query, GError **error) {
                      .touched = touched};
     gint64 limit = DEFAULT_LIMIT;
     int sort = SORT_NAME;
-    if (!parameter_int(query->parameters, "limit", 1, LIMIT_THREADS, &limit, error) ||
-        !parameter_choice(query->parameters, "sort", SORT_NAMES, &sort, error) ||
-        !axis_choose(query, AXIS_OVER_SAMPLES, &reader.axis, error) ||
-        (reader.axis.count && !scan_segments(query->scan, read_segment, &reader, error)))
+    gboolean is_read =
+        parameter_int(query->parameters, "limit", 1, LIMIT_THREADS, &limit, error) &&
+        parameter_choice(query->parameters, "sort", SORT_NAMES, &sort, error) &&
+        axis_choose(query, AXIS_OVER_SAMPLES, &reader.axis, error) &&
+        (!reader.axis.count || scan_segments(query->scan, read_segment, &reader, error));
+    id_map_clear(&reader.peer_ms);
+    if (!is_read)
         return NULL;
 
     json_t *result = axis_to_json(&reader.axis), *threads = json_array();

@@ -1,28 +1,39 @@
 #include "query/threads/locks.h"
 
+#include "query/calls/call.h"
+#include "query/calls/listeners.h"
 #include "query/selection/values.h"
 #include "query/threads/lock_identity.h"
+#include "util/hash.h"
 
 enum { DEFAULT_LIMIT = 50, MOST_LISTED = 1000, PARTS_LISTED = 5, MOST_PARTS = 100000 };
 
-/* The waiting that goes with one stack, one thread's name or one holding frame. */
+/* The waiting that goes with one stack, one thread's name, one holding frame or one call. */
 typedef struct {
     gsize key;
     Shape shape;
+    const char *peer_service;
     gint64 thread_id; /* the one with most of the time, if any has half */
     gint64 lead_ms;   /* of that thread over the others */
     gint64 lock_depth;
     gint64 total_ms, samples;
 } Part;
 
-typedef enum { WAITER_STACKS, HOLDER_STACKS, HOLDER_NAMES, HOLDER_FRAMES, DIVISION_COUNT } Division;
+typedef enum {
+    WAITER_STACKS,
+    HOLDER_STACKS,
+    HOLDER_NAMES,
+    HOLDER_FRAMES,
+    HOLDER_CALLS,
+    DIVISION_COUNT
+} Division;
 
 typedef struct {
     const char *lock_class;
     LockRole role;
     guint order; /* in which it was first seen */
     gint64 wait_ms, samples, dumps, unknown_holder_ms;
-    gint64 max_waiters, peak_ms, peak_jvm_id, max_locks;
+    gint64 max_waiters, peak_ms, peak_jvm_id, max_locks, max_readers;
     GHashTable *parts[DIVISION_COUNT]; /* of Part, by its key */
 
     /* Of the present segment. */
@@ -33,6 +44,7 @@ typedef struct {
 typedef struct {
     Query *query;
     LockIdentities *identities;
+    const Listeners *listeners;
     GHashTable *contentions; /* by identity */
     guint parts, most_parts;
     GHashTable *touched; /* by the present segment */
@@ -68,7 +80,10 @@ static void add_part(Reader *reader, GHashTable *parts, gsize key, Part added) {
     Part *part = g_hash_table_lookup(parts, GSIZE_TO_POINTER(key));
     if (!part) {
         part = g_new(Part, 1);
-        *part = (Part){.key = key, .shape = added.shape, .lock_depth = added.lock_depth};
+        *part = (Part){.key = key,
+                       .shape = added.shape,
+                       .peer_service = added.peer_service,
+                       .lock_depth = added.lock_depth};
         g_hash_table_insert(parts, GSIZE_TO_POINTER(key), part);
         reader->parts++;
     }
@@ -98,12 +113,30 @@ static const StoredFrame *holding_frame(Dictionary *dictionary, const Part *part
     return dictionary_app_frame(dictionary, part->shape.stack_id);
 }
 
-static void add_holder(Reader *reader, Contention *contention, Part part) {
+/* A stack is one part whatever its calls were. */
+static gsize stack_key(const Shape *shape) {
+    const guint64 facts[] = {shape->stack_id, shape->activity, GPOINTER_TO_SIZE(shape->pool)};
+    return hash_bytes(0, facts, sizeof facts);
+}
+
+static void add_holder_call(Reader *reader, Contention *contention, const Segment *segment,
+                            Part part) {
+    if (!call_is_known(&part.shape))
+        return;
+    gint64 time_ms = segment->dumps[__builtin_ctzll(segment->mask)].time_ms;
+    part.peer_service =
+        listeners_find(reader->listeners, segment->jvm->id, &part.shape, time_ms, time_ms + 1);
+    add_part(reader, contention->parts[HOLDER_CALLS],
+             hash_bytes(part.shape.io, part.shape.facts, sizeof part.shape.facts), part);
+}
+
+static void add_holder(Reader *reader, Contention *contention, const Segment *segment, Part part) {
+    add_holder_call(reader, contention, segment, part);
     Dictionary *dictionary = reader->query->dictionary;
     const char *name =
         dictionary_intern(dictionary, dictionary_thread(dictionary, part.thread_id)->name);
     const StoredFrame *frame = holding_frame(dictionary, &part);
-    add_part(reader, contention->parts[HOLDER_STACKS], part.shape.id, part);
+    add_part(reader, contention->parts[HOLDER_STACKS], stack_key(&part.shape), part);
     add_part(reader, contention->parts[HOLDER_NAMES], GPOINTER_TO_SIZE(name), part);
     add_part(reader, contention->parts[HOLDER_FRAMES], frame ? frame->index + 1 : 0, part);
 }
@@ -121,13 +154,14 @@ static void add_waiter(Reader *reader, const Segment *segment, const Waiter *wai
     Contention *contention = contention_of(reader, waiter);
     g_hash_table_add(reader->touched, contention);
     add_address(contention, waiter);
-    add_part(reader, contention->parts[WAITER_STACKS], waiter->run->shape->id,
+    contention->max_readers = MAX(contention->max_readers, waiter->wait->readers);
+    add_part(reader, contention->parts[WAITER_STACKS], stack_key(waiter->run->shape),
              part_of(segment, waiter->run, mask, -1));
     const GPtrArray *held = g_hash_table_lookup(reader->runs, &waiter->wait->owner_id);
     for (guint i = 0; held && i < held->len; i++) {
         const Run *holder = held->pdata[i];
         if (holder->mask & mask)
-            add_holder(reader, contention,
+            add_holder(reader, contention, segment,
                        part_of(segment, holder, holder->mask & mask, waiter->wait->owner_depth));
         unexplained &= ~holder->mask;
     }
@@ -254,8 +288,9 @@ static int longest_wait_first(gconstpointer a, gconstpointer b) {
 }
 
 static json_t *part_to_json(const Part *part, Division division, Dictionary *dictionary) {
-    json_t *object = division == HOLDER_FRAMES
-                         ? value_of_frame(holding_frame(dictionary, part))
+    json_t *object = division == HOLDER_FRAMES ? value_of_frame(holding_frame(dictionary, part))
+                     : division == HOLDER_CALLS
+                         ? call_to_json(&part->shape, part->peer_service)
                          : json_pack("{ss}", "thread_name",
                                      dictionary_thread(dictionary, part->thread_id)->name);
     json_object_set_new(object, "total_ms", json_integer(part->total_ms));
@@ -270,7 +305,8 @@ static json_t *part_to_json(const Part *part, Division division, Dictionary *dic
 }
 
 static json_t *contention_to_json(const Contention *lock, Dictionary *dictionary) {
-    static const char *const KEYS[DIVISION_COUNT] = {"waiters", "holders", "held_by", "held_in"};
+    static const char *const KEYS[DIVISION_COUNT] = {"waiters", "holders", "held_by", "held_in",
+                                                     "holder_calls"};
     const char *kind = lock->role == LOCK_ENTERING ? "monitor"
                        : lock->role == LOCK_PARKED ? "synchronizer"
                                                    : "class_init";
@@ -283,6 +319,8 @@ static json_t *contention_to_json(const Contention *lock, Dictionary *dictionary
         (json_int_t)lock->dumps, "max_waiters", (json_int_t)lock->max_waiters, "max_locks",
         (json_int_t)lock->max_locks, "peak_ms", (json_int_t)lock->peak_ms, "jvm_id",
         (json_int_t)lock->peak_jvm_id, "unknown_holder_ms", (json_int_t)lock->unknown_holder_ms);
+    json_object_set_new(object, "max_readers",
+                        value_int_if(lock->max_readers > 0, lock->max_readers));
     for (Division division = 0; division < DIVISION_COUNT; division++) {
         g_autoptr(GList) parts = sorted_parts(lock->parts[division]);
         json_t *list = json_array();
@@ -308,7 +346,8 @@ static gboolean read_contentions(Query *query, GHashTable *contentions, GError *
     g_autoptr(GHashTable) touched = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) runs =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    Reader reader = {query, identities, contentions, 0, MOST_PARTS, touched, runs};
+    g_autoptr(Listeners) listeners = listeners_read(query->dictionary);
+    Reader reader = {query, identities, listeners, contentions, 0, MOST_PARTS, touched, runs};
     if (!scan || !scan_segments(scan, identify_locks, &reader, error))
         return FALSE;
     lock_identities_settle(identities);

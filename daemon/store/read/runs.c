@@ -98,8 +98,9 @@ GArray *runs_read_levels(Db *db, gint64 segment_id) {
         "SELECT pool_id, workers, busy, maximum, queued, mask FROM level_run WHERE segment_id = ?",
         SQL_INT(segment_id));
     while (db_next(db, rows)) {
-        LevelRun level = {row_int(rows, 0), row_int(rows, 1), row_int(rows, 2),
-                          row_int(rows, 3), row_int(rows, 4), (guint64)row_int(rows, 5)};
+        LevelRun level = {row_int(rows, 0),
+                          {row_int(rows, 1), row_int(rows, 2), row_int(rows, 3), row_int(rows, 4)},
+                          (guint64)row_int(rows, 5)};
         g_array_append_val(levels, level);
     }
     return levels;

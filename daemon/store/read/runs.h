@@ -44,10 +44,15 @@ typedef struct {
 /* Of LockWait, by java_id. Unref it. */
 GArray *runs_read_lock_waits(Db *db, gint64 segment_id);
 
-/* A pool's equal levels. Each is -1 when it is unknown. */
+typedef enum { GAUGE_WORKERS, GAUGE_BUSY, GAUGE_MAXIMUM, GAUGE_QUEUED, GAUGE_COUNT } PoolGauge;
+
+/* As the view pool_levels names them. */
+static const char *const GAUGE_NAMES[GAUGE_COUNT] = {"workers", "busy", "maximum", "queued"};
+
+/* A pool's equal levels. */
 typedef struct {
-    gint64 pool_id; /* for dictionary_label() */
-    gint64 workers, busy, maximum, queued;
+    gint64 pool_id;             /* for dictionary_label() */
+    gint64 counts[GAUGE_COUNT]; /* -1 when unknown */
     guint64 mask;
 } LevelRun;
 

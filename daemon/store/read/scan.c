@@ -18,7 +18,7 @@ struct Scan {
     GArray *frame_answers, *thread_answers; /* of Answer, by index */
     IdMap stack_answers;
     GArray *stored_runs, *runs;
-    gboolean needs_whole_stacks;
+    gboolean needs_whole_stacks, skips_runs;
 };
 
 /* JVMs */
@@ -131,7 +131,8 @@ void scan_ask_for_whole_stacks(Scan *scan, gint64 most_rows) {
 }
 
 gboolean scan_needs_whole_stacks(const Scan *scan) {
-    return scan->needs_whole_stacks || scan->selection->frame;
+    return scan->needs_whole_stacks || scan->selection->frame ||
+           selection_has_facts(scan->selection);
 }
 
 /* Filters */
@@ -191,6 +192,11 @@ gboolean scan_wants_stack(Scan *scan, gint64 stack_id) {
 }
 
 gboolean scan_wants_shape(Scan *scan, const Shape *shape) {
+    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
+        const char *pattern = scan->selection->facts[fact];
+        if (pattern && !fact_matches(pattern, shape->facts[fact]))
+            return FALSE;
+    }
     return scan->activities & ACTIVITY_BIT(shape->activity) &&
            (!scan->pool || scan->pool == shape->pool) &&
            (!scan->category || scan->category == shape->category) &&
@@ -273,7 +279,8 @@ static void visit_segment(Scan *scan, const ScanJvm *jvm, Rows *row, gint64 from
         return;
     if (db_format(scan->db) > 1)
         read_format_2_columns(scan, &segment);
-    read_runs(scan, &segment);
+    if (!scan->skips_runs)
+        read_runs(scan, &segment);
     visit(&segment, data);
 }
 
@@ -312,6 +319,13 @@ gboolean scan_segments(Scan *scan, SegmentVisitor visit, gpointer data, GError *
         scan_range(scan, &g_array_index(scan->jvms, ScanJvm, i), scan->selection->from_ms,
                    scan->selection->to_ms, SEGMENTS_ALL, visit, data);
     return db_ok(scan->db, error);
+}
+
+gboolean scan_dumps(Scan *scan, SegmentVisitor visit, gpointer data, GError **error) {
+    scan->skips_runs = TRUE;
+    gboolean is_read = scan_segments(scan, visit, data, error);
+    scan->skips_runs = FALSE;
+    return is_read;
 }
 
 /* Extent */

@@ -32,7 +32,7 @@ const GArray *scan_jvm_ids(const Scan *scan); /* the same, as gint64 */
 
 /* Totals come from rollups, whose rare stacks may be folded. After this they come from the samples
  * instead, where those remain, if the selection has no more than so many rows of them. A selection
- * by frame always does that. */
+ * by frame or by a call's facts always does that. */
 void scan_ask_for_whole_stacks(Scan *scan, gint64 most_rows);
 gboolean scan_needs_whole_stacks(const Scan *scan);
 
@@ -80,6 +80,9 @@ typedef void (*SegmentVisitor)(const Segment *segment, gpointer data);
 /* Visits JVM after JVM, each in time order, with its sources interleaved. A segment is visited
  * even if no run passes the filters, because its dumps still count. */
 gboolean scan_segments(Scan *scan, SegmentVisitor visit, gpointer data, GError **error);
+
+/* The same without any runs, which is much faster. */
+gboolean scan_dumps(Scan *scan, SegmentVisitor visit, gpointer data, GError **error);
 
 typedef enum { SEGMENTS_ALL, SEGMENTS_CLOSED, SEGMENTS_OPEN } SegmentChoice;
 

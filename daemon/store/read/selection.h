@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/activity.h"
+#include "store/format/facts.h"
 #include "store/read/watermark.h"
 
 /* The ends of a range that has none: the start of the year 1, and the end of 9999. */
@@ -25,6 +26,7 @@ typedef struct Selection {
     GRegex *frame; /* on a method, or on "method(File.java:12)" */
     char *pool;
     char *category;
+    char *facts[FACT_COUNT];    /* each for fact_matches() */
     guint activities;           /* of ACTIVITY_BIT; 0 leaves it to the query */
     const Watermark *since;     /* only dumps stored after it; borrowed */
     struct Selection *baseline; /* what to compare with, under the same filters */
@@ -33,5 +35,11 @@ typedef struct Selection {
 /* Of everything. */
 Selection *selection_new(void);
 void selection_free(Selection *selection);
+
+gboolean selection_has_facts(const Selection *selection);
+
+/* Whether a value, which may be NULL, is the pattern. An asterisk at either end of the pattern
+ * stands for any text. Elsewhere it is itself, as in SQL's count(*). */
+gboolean fact_matches(const char *pattern, const char *value);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)

@@ -62,10 +62,10 @@ void level_runs_add(LevelRuns *runs, Store *store, const Dump *dump, guint64 bit
         LevelRun *sum = sum_for(runs, store, sums, level->pool);
         if (!sum)
             continue;
-        add_count(&sum->workers, level->workers);
-        add_count(&sum->busy, level->busy);
-        add_count(&sum->maximum, level->maximum);
-        add_count(&sum->queued, level->queued);
+        add_count(&sum->counts[GAUGE_WORKERS], level->workers);
+        add_count(&sum->counts[GAUGE_BUSY], level->busy);
+        add_count(&sum->counts[GAUGE_MAXIMUM], level->maximum);
+        add_count(&sum->counts[GAUGE_QUEUED], level->queued);
     }
     for (guint i = 0; i < sums->len; i++) {
         const LevelRun *sum = &g_array_index(sums, LevelRun, i);
@@ -87,8 +87,9 @@ void level_runs_flush(LevelRuns *runs, Db *db, gint64 segment_id) {
         if (run->mask == open->written_mask)
             continue;
         db_run(db, "INSERT OR REPLACE INTO level_run VALUES (?, ?, ?, ?, ?, ?, ?)",
-               SQL_INT(segment_id), SQL_INT(run->pool_id), SQL_INT(run->workers),
-               SQL_INT(run->busy), SQL_INT(run->maximum), SQL_INT(run->queued), SQL_INT(run->mask));
+               SQL_INT(segment_id), SQL_INT(run->pool_id), SQL_INT(run->counts[GAUGE_WORKERS]),
+               SQL_INT(run->counts[GAUGE_BUSY]), SQL_INT(run->counts[GAUGE_MAXIMUM]),
+               SQL_INT(run->counts[GAUGE_QUEUED]), SQL_INT(run->mask));
         open->written_mask = run->mask;
     }
 }

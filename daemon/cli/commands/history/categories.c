@@ -4,7 +4,8 @@
 #include "cli/query_command.h"
 
 static const ParameterFlag FLAGS[] = {
-    {"limit", "N", "How many application frames for each category (20)"},
+    {"by", "KEY", "category, peer, path, statement or request"},
+    {"limit", "N", "How many application frames for each of them (20)"},
     {0},
 };
 
@@ -22,27 +23,47 @@ static const Column COLUMNS[] = {
     {0},
 };
 
-static json_t *caller_text(const json_t *caller) {
+static json_t *caller_text(const json_t *caller, const char *indent) {
     const char *method = json_string_value(json_object_get(caller, "method"));
     if (!method)
-        return json_string("(no application frame)");
-    g_autoptr(GString) text = g_string_new(NULL);
+        return json_sprintf("%s(no application frame)", indent);
+    g_autoptr(GString) text = g_string_new(indent);
     frame_append_text(text, method, json_string_value(json_object_get(caller, "file")),
                       (int)json_integer_value(json_object_get(caller, "line")));
     return json_string(text->str);
 }
 
-/* A row for each category, and under it one for each caller. */
-static void print_flat(const json_t *categories, TableFormat format) {
-    g_autoptr(Table) table = table_new(format, COLUMNS);
+/* For people, a long statement is not repeated beside each of its callers. */
+static void name_group(json_t *group, const char *by) {
+    const char *name = json_string_value(json_object_get(group, by));
+    const char *service = json_string_value(json_object_get(group, "peer_service"));
+    json_object_set_new(group, "caller",
+                        service ? json_sprintf("%s (%s)", name, service) : json_string(name));
+}
+
+/* A row for each group, and under it one for each caller. */
+static void print_flat(const json_t *categories, const char *by, TableFormat format) {
+    gboolean is_outline = format == TABLE_TEXT && !g_str_equal(by, "category");
+    g_autofree char *upper = g_ascii_strup(by, -1);
+    g_autofree char *heading = g_strconcat(upper, ", AND ITS APPLICATION FRAMES", NULL);
+    Column columns[G_N_ELEMENTS(COLUMNS)];
+    memcpy(columns, COLUMNS, sizeof columns);
+    columns[0].key = by;
+    if (is_outline) {
+        columns[0].heading = NULL;
+        columns[G_N_ELEMENTS(COLUMNS) - 2].heading = heading;
+    }
+    g_autoptr(Table) table = table_new(format, columns);
     json_t *category, *caller;
     size_t i, k;
     json_array_foreach (categories, i, category) {
         json_object_set_new(category, "caller", json_string("(all)"));
+        if (is_outline)
+            name_group(category, by);
         table_add(table, category);
         json_array_foreach (json_object_get(category, "callers"), k, caller) {
-            json_object_set(caller, "category", json_object_get(category, "category"));
-            json_object_set_new(caller, "caller", caller_text(caller));
+            json_object_set(caller, by, json_object_get(category, by));
+            json_object_set_new(caller, "caller", caller_text(caller, is_outline ? "  " : ""));
             table_add(table, caller);
         }
     }
@@ -51,20 +72,29 @@ static void print_flat(const json_t *categories, TableFormat format) {
 
 static void print(const Query *query, const json_t *result, TableFormat format) {
     const json_t *categories = json_object_get(result, "categories");
+    const char *by = parameter_text(query->parameters, "by") ?: "category";
+    json_int_t total = json_integer_value(json_object_get(result, "total"));
     if (format == TABLE_JSON)
         table_print_rows(format, COLUMNS, categories);
     else
-        print_flat(categories, format);
-    if (!json_array_size(categories))
-        g_message("no sample of the selection has a category");
+        print_flat(categories, by, format);
+    if (total > (json_int_t)json_array_size(categories))
+        g_message("these are the largest %zu of %" JSON_INTEGER_FORMAT
+                  "; add a filter to see others",
+                  json_array_size(categories), total);
+    if (!total)
+        g_message("no sample of the selection has a %s%s", by,
+                  g_str_equal(by, "statement") || g_str_equal(by, "request")
+                      ? "; jstrata reads those only with the setting read-requests"
+                      : "");
     else if (json_integer_value(json_object_get(result, "jvms")) > 1)
         g_message("the mean and the percentiles count threads per JVM");
     query_command_note_expiry(query, "that time is in the totals, but not in the percentiles");
 }
 
 gboolean command_categories(int argc, char **argv, GError **error) {
-    static const QueryCommand COMMAND = {
-        "Shows the time and the threads in JDBC, HTTP and other calls, by application frame.",
-        FLAGS, query_categories, print, FALSE};
+    static const QueryCommand COMMAND = {"Shows the time and the threads in each kind of call, or "
+                                         "for each peer, statement or request.",
+                                         FLAGS, query_categories, print, FALSE};
     return query_command_main(&COMMAND, argc, argv, error);
 }

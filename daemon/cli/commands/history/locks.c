@@ -4,6 +4,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/query_command.h"
+#include "query/calls/call.h"
 #include "query/threads/instant.h"
 #include "util/units.h"
 
@@ -27,6 +28,8 @@ static const Column COLUMNS[] = {
     {"holder_activity", "DOING", CELL_PLAIN},
     {"holder_in", "IN", CELL_PLAIN},
     {"unknown_holder_ms", NULL, CELL_PLAIN},
+    {"max_readers", NULL, CELL_PLAIN},
+    {"holder_call", NULL, CELL_PLAIN},
     {0},
 };
 
@@ -63,11 +66,13 @@ static const json_t *telling_frame(const json_t *stack) {
 
 static void flatten(json_t *lock) {
     const json_t *holder = heaviest(lock, "holders");
-    json_object_update_new(
-        lock, json_pack("{so ss? ss? so}", "waiting_in", frame_text(json_object_get(lock, "site")),
-                        "holder", text_of(holder, "thread_name"), "holder_activity",
-                        text_of(holder, "activity"), "holder_in",
-                        frame_text(telling_frame(json_object_get(holder, "stack")))));
+    g_autofree char *call = call_text(heaviest(lock, "holder_calls"));
+    json_object_update_new(lock,
+                           json_pack("{ss? so ss? ss? so}", "holder_call", call, "waiting_in",
+                                     frame_text(json_object_get(lock, "site")), "holder",
+                                     text_of(holder, "thread_name"), "holder_activity",
+                                     text_of(holder, "activity"), "holder_in",
+                                     frame_text(telling_frame(json_object_get(holder, "stack")))));
 }
 
 static void print_stack(const char *role, const json_t *total) {
@@ -82,6 +87,19 @@ static void print_stack(const char *role, const json_t *total) {
             g_string_append(line, "  ← takes the lock");
         (void)puts(line->str);
     }
+}
+
+/* Too long for a column. */
+static void print_holders(const json_t *lock) {
+    const char *name = text_of(lock, "lock_class") ?: "a lock";
+    json_int_t readers = json_integer_value(json_object_get(lock, "max_readers"));
+    if (text_of(lock, "holder_call"))
+        print_text_line("For %s of the waiting, the holder of %s was: %s",
+                        duration_of(heaviest(lock, "holder_calls"), "total_ms").text, name,
+                        text_of(lock, "holder_call"));
+    if (readers)
+        print_text_line("Up to %" JSON_INTEGER_FORMAT " readers held %s while a writer waited.",
+                        readers, name);
 }
 
 static void print_stacks(const json_t *lock) {
@@ -101,6 +119,8 @@ static void print(const Query *query, const json_t *result, TableFormat format) 
     for (size_t i = 0; format != TABLE_JSON && i < count; i++)
         flatten(json_array_get(locks, i));
     table_print_rows(format, COLUMNS, locks);
+    for (size_t i = 0; format == TABLE_TEXT && i < count; i++)
+        print_holders(json_array_get(locks, i));
     gboolean with_stacks = format == TABLE_TEXT && parameter_text(query->parameters, "stacks");
     for (size_t i = 0; with_stacks && i < count; i++)
         print_stacks(json_array_get(locks, i));

@@ -11,7 +11,8 @@
 static const ParameterFlag FLAGS[] = {
     {"method", "METHOD", "Count the threads in package.Class.method"},
     {"series", "NAME",
-     "Or class:C, package:P, dwell:M, pool:P, category:C, activity:A, threads, busy, or a metric"},
+     "Or class:C, package:P, dwell:M, pool:P, category:C, peer:P, statement:S, request:R, "
+     "busy:POOL, queued:POOL, activity:A, threads, busy, or a metric"},
     {"step", "DURATION", "The length of a bucket, such as 1m"},
     {"histogram", NULL, "Print one histogram of the whole range instead"},
     {"bins", "N", "The most bins of the histogram (40)"},

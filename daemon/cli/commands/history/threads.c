@@ -25,6 +25,8 @@ static const Column COLUMNS[] = {
     {"name", "THREAD", CELL_PLAIN},
     {"pool", NULL, CELL_PLAIN},
     {"virtual", NULL, CELL_PLAIN},
+    {"peer", "MAIN PEER", CELL_PLAIN},
+    {"peer_ms", NULL, CELL_PLAIN},
     {0},
 };
 

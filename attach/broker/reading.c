@@ -90,7 +90,6 @@ static int open_sampler(const WorkerRequest *request) {
                                     .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
                                     .sample_regs_user = request->registers,
                                     .sample_stack_user = SAMPLER_STACK_BYTES,
-                                    .wakeup_events = 1,
                                     .disabled = true,
                                     .exclude_kernel = true,
                                     .exclude_hv = true};

@@ -44,7 +44,6 @@ static const struct sock_filter FILTER[] = {
     ALLOW_CALL(getdents64),
     ALLOW_CALL(lseek),
     ALLOW_CALL(close),
-    ALLOW_CALL(ppoll),
     ALLOW_CALL_IF(write, 0, ~0U, STDIN_FILENO),
     ALLOW_CALL_IF(write, 0, ~0U, WORKER_SOCKET),
     ALLOW_CALL_IF(write, 0, ~0U, REPORT_FD),

@@ -46,10 +46,6 @@ void perf_close(PerfEvent *event) {
     g_free(event);
 }
 
-int perf_fd(const PerfEvent *event) {
-    return event->fd;
-}
-
 static uint64_t ring_head(const PerfEvent *event) {
     return __atomic_load_n(&event->control->data_head, __ATOMIC_ACQUIRE);
 }

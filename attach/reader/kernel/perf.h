@@ -16,9 +16,6 @@ bool perf_arm(PerfEvent *event);
 /* For a sample that is no longer wanted. */
 void perf_disarm(PerfEvent *event);
 
-/* Becomes ready when the sample is there. */
-int perf_fd(const PerfEvent *event);
-
 /* False if it is not there yet. The copy lies in `buffer`, of PERF_RING_BYTES. */
 enum { PERF_RING_BYTES = 64 * 1024 };
 bool perf_take(PerfEvent *event, uint8_t *buffer, SampledRegisters *registers, StackCopy *stack);

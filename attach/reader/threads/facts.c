@@ -37,7 +37,12 @@ static uint64_t platform_field(Vm *vm, Address object, const char *name) {
 
 bool facts_find_object(Sample *sample, Thread *thread) {
     Vm *vm = sample->vm;
+    bool has_stayed = thread->object && thread->found_in == sample->stamp &&
+                      sample->stamp != HEAP_IS_MOVING && !heap_moves_concurrently(vm);
+    if (has_stayed && facts_thread_field(vm, thread->object, "eetop") == thread->address)
+        return true;
     thread->object = object_in_vm(vm, THREAD_OBJECT, thread->address);
+    thread->found_in = vm_is_ok(vm) ? sample->stamp : HEAP_IS_MOVING;
     Address owner = facts_thread_field(vm, thread->object, "eetop");
     if (owner && owner != thread->address)
         vm_fail(vm);

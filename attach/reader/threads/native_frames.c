@@ -2,9 +2,9 @@
 
 #include "attach/reader/native/unwind.h"
 
-/* Each costs two requests to the worker. One that sleeps for long has its turn in a later sample,
- * and then keeps its frames. */
-enum { MOST_THREADS = 32 };
+/* Each costs two requests to the worker. A thread that sleeps for long has its turn in a later
+ * sample, and then keeps its frames. The others would cost that in every sample. */
+enum { MOST_THREADS = 32, MOST_JUST_WALKED = 2 };
 
 static void read_frames(Sample *sample, Thread *thread) {
     Vm *vm = sample->vm;
@@ -24,10 +24,12 @@ static void read_frames(Sample *sample, Thread *thread) {
 }
 
 void native_frames_read(Sample *sample) {
-    guint count = sample->threads->len, first = sample->number * MOST_THREADS % count;
-    for (guint i = 0, taken = 0; i < count && taken < MOST_THREADS; i++) {
+    guint count = sample->threads->len, first = g_get_monotonic_time() % count;
+    for (guint i = 0, taken = 0, just_walked = 0; i < count && taken < MOST_THREADS; i++) {
         Thread *thread = sample_thread(sample, (first + i) % count);
         if (thread->outcome != OUTCOME_READ || !thread->native_top || !thread->progress.turns)
+            continue;
+        if (thread->walked_in == sample->number && just_walked++ >= MOST_JUST_WALKED)
             continue;
         read_frames(sample, thread);
         thread->native_top = 0;

@@ -29,20 +29,22 @@ void platform_free(Platform *platform) {
 void platform_forget_stacks(Platform *platform) {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, platform->threads);
-    for (Thread *thread; g_hash_table_iter_next(&iterator, NULL, (gpointer *)&thread);)
+    for (Thread *thread; g_hash_table_iter_next(&iterator, NULL, (gpointer *)&thread);) {
         thread->is_stack_kept = false;
+        thread->waited_at = 0;
+    }
 }
 
 /* A JavaThread's memory is used again for a later thread, and often its stack too. But the task of
  * the earlier one has then ended, or has left the JVM, which the Thread's id shows. */
 static void find_task(Platform *platform, Vm *vm, Thread *thread) {
-    memory_begin(&vm->memory);
     Address base = vm_get(vm, THREAD_STACK_BASE, thread->address);
     Range stack = {base - vm_get(vm, THREAD_STACK_SIZE, thread->address), base};
     if (thread->progress.turns && stack.end == thread->stack_range.end)
         return;
     int32_t tid = (int32_t)vm_get(vm, OS_THREAD_ID, vm_get(vm, THREAD_OS_THREAD, thread->address));
     thread->stack_range = stack;
+    thread->frames_end = 0;
     if (tid == thread->tid && thread->task.tid)
         return;
     running_forget(platform->running, thread);
@@ -50,6 +52,7 @@ static void find_task(Platform *platform, Vm *vm, Thread *thread) {
     thread->tid = tid;
     thread->task = task_open(platform->ids, tid);
     thread->progress = task_progress(&thread->task);
+    waiting_begin(vm, thread); /* a stack must be newer than its progress */
 }
 
 static void read_thread(Platform *platform, Sample *sample, Thread *thread) {
@@ -61,6 +64,7 @@ static void read_thread(Platform *platform, Sample *sample, Thread *thread) {
             return;
         thread->stamp = HEAP_IS_MOVING; /* so that its name is read again */
     }
+    waiting_begin(sample->vm, thread);
     find_task(platform, sample->vm, thread);
     waiting_read(sample, thread);
     /* One that will not hold still is busy, so the kernel soon has a sample of it. */

@@ -1,7 +1,6 @@
 #include "attach/reader/threads/running.h"
 
 #include <errno.h>
-#include <poll.h>
 
 #include "attach/reader/kernel/perf.h"
 #include "attach/reader/threads/facts.h"
@@ -13,8 +12,11 @@ enum {
     SLOTS = 32,
     IDLE_SAMPLES = 100,
     TRIES = 8,
-    /* How often a thread that gives no sample is looked at: it may have begun to wait. */
-    LOOK_US = 4000,
+    /* Sleeps double, as to wake for each sample would cost more than to walk it. */
+    FIRST_SLEEP_US = 200,
+    LONGEST_SLEEP_US = 12800,
+    /* From then on, a thread that gives no sample is looked at: it may have begun to wait. */
+    LOOKING_SLEEP_US = 3200,
 };
 
 typedef struct {
@@ -170,6 +172,7 @@ static bool use_sample(Sample *sample, const Slot *slot, SampledRegisters regist
 
 /* True if it has left Java code, and has been read there. */
 static bool has_stopped(Sample *sample, Thread *thread) {
+    waiting_begin(sample->vm, thread);
     waiting_read(sample, thread);
     if (thread->outcome == OUTCOME_UNREAD)
         thread->outcome = OUTCOME_RUNNING;
@@ -191,21 +194,6 @@ static void serve_slot(Running *running, Sample *sample, Slot *slot, bool is_tim
     }
 }
 
-/* An event whose thread has ended stays ready, so that is paid for with a sleep. */
-static void wait_for_samples(const Running *running, int64_t until_us) {
-    struct pollfd fds[SLOTS];
-    for (int i = 0; i < SLOTS; i++) {
-        const Slot *slot = &running->slots[i];
-        fds[i] = (struct pollfd){slot->is_armed ? perf_fd(slot->event) : -1, POLLIN, 0};
-    }
-    int64_t left_us = CLAMP(until_us - g_get_monotonic_time(), 0, LOOK_US);
-    ppoll(fds, SLOTS, &(struct timespec){.tv_nsec = left_us * 1000}, NULL);
-    for (int i = 0; i < SLOTS; i++) {
-        if (fds[i].revents == POLLHUP)
-            g_usleep(LOOK_US / SLOTS);
-    }
-}
-
 static void end_sample(Running *running, Sample *sample) {
     g_queue_clear(&running->queue);
     for (Slot *slot = running->slots; slot < running->slots + SLOTS; slot++) {
@@ -217,23 +205,26 @@ static void end_sample(Running *running, Sample *sample) {
     }
 }
 
+static void start_queued(Running *running, Sample *sample) {
+    for (Thread *next; (next = g_queue_peek_head(&running->queue)) &&
+                       count_armed(running) < SLOTS &&
+                       (has_stopped(sample, next) || start(running, sample, next));)
+        g_queue_pop_head(&running->queue);
+}
+
 void running_collect(Running *running, Sample *sample) {
     int64_t deadline_us = g_get_monotonic_time() + sample->request.patience_ms * INT64_C(1000);
-    for (int64_t look_us = g_get_monotonic_time() + LOOK_US; count_armed(running);) {
-        wait_for_samples(running, MIN(look_us, deadline_us));
-        int64_t now_us = g_get_monotonic_time();
-        bool is_time_to_look = now_us >= MIN(look_us, deadline_us);
+    for (int64_t sleep_us = FIRST_SLEEP_US; count_armed(running);
+         sleep_us = MIN(2 * sleep_us, LONGEST_SLEEP_US)) {
+        g_usleep(sleep_us);
+        bool is_last = g_get_monotonic_time() >= deadline_us;
         for (Slot *slot = running->slots; slot < running->slots + SLOTS; slot++) {
             if (slot->is_armed)
-                serve_slot(running, sample, slot, is_time_to_look);
+                serve_slot(running, sample, slot, is_last || sleep_us >= LOOKING_SLEEP_US);
         }
-        if (now_us >= deadline_us)
+        if (is_last)
             break;
-        look_us = is_time_to_look ? now_us + LOOK_US : look_us;
-        for (Thread *next; (next = g_queue_peek_head(&running->queue)) &&
-                           count_armed(running) < SLOTS &&
-                           (has_stopped(sample, next) || start(running, sample, next));)
-            g_queue_pop_head(&running->queue);
+        start_queued(running, sample);
     }
     end_sample(running, sample);
 }

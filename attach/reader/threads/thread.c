@@ -15,6 +15,7 @@ void thread_free(Thread *thread) {
 void thread_keep_walk(Thread *thread, Reply *reply, const Walk *walk) {
     thread->stack =
         walk->depth ? reply_stack(reply, walk->frames, walk->depth, walk->is_truncated) : NULL;
+    thread->waited_at = 0;
     g_free(thread->monitors);
     thread->monitors = g_memdup2(walk->monitors, walk->monitor_count * sizeof *walk->monitors);
     thread->monitor_count = walk->monitor_count;

@@ -41,9 +41,12 @@ typedef struct {
     HeapStamp stamp; /* when its objects were where the addresses say */
 
     /* The rest is 0 for a virtual thread. */
-    Address address; /* of its JavaThread */
+    Address address;    /* of its JavaThread */
+    HeapStamp found_in; /* when `object` was looked up */
     Range stack_range;
-    int32_t tid; /* as the JVM sees it */
+    Address frames_end; /* of its oldest frame, or 0 */
+    Address waited_at;  /* the sp at which it had `stack`, if that is of a wait; or 0 */
+    int32_t tid;        /* as the JVM sees it */
     Task task;
     TaskProgress progress;
     bool is_stack_kept; /* it holds until `progress` changes */
@@ -52,7 +55,7 @@ typedef struct {
     Stack *native_stack; /* or NULL */
     FrameMonitor *monitors;
     unsigned monitor_count;
-    uint64_t listed_in; /* the last sample that found it */
+    uint64_t listed_in, walked_in; /* the last sample that found it, and that read its stack */
 } Thread;
 
 Thread *thread_new(Address address);

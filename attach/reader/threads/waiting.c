@@ -16,14 +16,33 @@ typedef struct {
     Registers frame;
 } Anchor;
 
-static Anchor read_anchor(Vm *vm, const Thread *thread) {
-    memory_refresh(&vm->memory);
+void waiting_begin(Vm *vm, const Thread *thread) {
+    memory_begin(&vm->memory);
     memory_view(&vm->memory, thread->address, MIN(vm_size(vm, TYPE_THREAD), MEMORY_WINDOW_BYTES));
+}
+
+static Anchor read_anchor(Vm *vm, const Thread *thread) {
     Address anchor = vm_at(vm, THREAD_ANCHOR, thread->address);
     return (Anchor){vm_get(vm, THREAD_STATE, thread->address),
                     {.pc = vm_get(vm, ANCHOR_PC, anchor),
                      .sp = vm_get(vm, ANCHOR_SP, anchor),
                      .fp = vm_get(vm, ANCHOR_FP, anchor)}};
+}
+
+static Anchor read_anchor_again(Vm *vm, const Thread *thread) {
+    memory_refresh(&vm->memory);
+    return read_anchor(vm, thread);
+}
+
+/* A pool's threads mostly come back to where they waited before. A torn copy would not give that
+ * very stack, so this needs no second one. */
+static bool walks_as_before(Sample *sample, const Thread *thread, Anchor anchor, StackCopy *copy) {
+    Walk *walk = sample->walk;
+    walk->stack_chunk = 0;
+    sample->end.walked++;
+    return walk_anchored(sample->vm, copy, anchor.frame, walk) && !walk->monitor_count &&
+           !walk->is_carrier && walk->depth == thread->stack->depth &&
+           memcmp(walk->frames, thread->stack->frames, walk->depth * sizeof *walk->frames) == 0;
 }
 
 /* `copy` and `again` are of the same stack, and `anchor` is from before both. An equal anchor
@@ -35,7 +54,7 @@ static bool walk_if_steady(Sample *sample, Thread *thread, Anchor anchor, StackC
     g_auto(Mount) mount = thread->carried_id ? mount_read(sample, thread) : (Mount){0};
     sample->walk->stack_chunk = mount.chunk;
     memory_copy(&vm->memory, copy->start, again, copy->size);
-    Anchor after = read_anchor(vm, thread);
+    Anchor after = read_anchor_again(vm, thread);
     if (!vm_is_ok(vm) || memcmp(&anchor, &after, sizeof anchor) != 0 ||
         !walk_anchored(vm, copy, anchor.frame, sample->walk))
         return false;
@@ -51,27 +70,37 @@ static bool read_with_frames(Sample *sample, Thread *thread, Anchor anchor) {
     if (!range_has(thread->stack_range, anchor.frame.sp))
         return false;
     StackCopy copy = {.start = anchor.frame.sp - ARCH_LINK_BYTES};
-    copy.is_cut = thread->stack_range.end - copy.start > MOST_STACK_BYTES;
-    copy.size = MIN(thread->stack_range.end - copy.start, MOST_STACK_BYTES);
+    /* If its frames have grown beyond their known end, this try fails and the next takes all. */
+    Address end = thread->frames_end > copy.start ? thread->frames_end : thread->stack_range.end;
+    thread->frames_end = 0;
+    copy.is_cut = end - copy.start > MOST_STACK_BYTES;
+    copy.size = MIN(end - copy.start, MOST_STACK_BYTES);
     g_autofree uint8_t *bytes = g_malloc(2 * copy.size);
     copy.bytes = bytes;
     memory_copy(&sample->vm->memory, copy.start, bytes, copy.size);
     /* Between the copies, so that the state belongs to the stack. */
+    JavaState before = thread->state;
     facts_read_state(sample, thread);
-    return walk_if_steady(sample, thread, anchor, &copy, bytes + copy.size);
+    bool is_familiar = anchor.frame.sp == thread->waited_at && thread->state == before &&
+                       !thread->carried_id && vm_is_ok(sample->vm);
+    thread->waited_at = 0;
+    if (!(is_familiar && walks_as_before(sample, thread, anchor, &copy)) &&
+        !walk_if_steady(sample, thread, anchor, &copy, bytes + copy.size))
+        return false;
+    thread->frames_end = sample->walk->is_truncated ? 0 : copy.reached;
+    return true;
 }
 
 static bool read_without_frames(Sample *sample, Thread *thread) {
     facts_read_state(sample, thread);
     sample->walk->depth = sample->walk->monitor_count = 0;
     sample->walk->is_carrier = false;
-    Anchor after = read_anchor(sample->vm, thread);
+    Anchor after = read_anchor_again(sample->vm, thread);
     return !after.frame.sp && after.state != vm_constant(sample->vm, THREAD_IN_JAVA);
 }
 
 static Outcome try_to_read(Sample *sample, Thread *thread) {
     Vm *vm = sample->vm;
-    memory_begin(&vm->memory);
     Anchor anchor = read_anchor(vm, thread);
     if (anchor.state == vm_constant(vm, THREAD_IN_JAVA))
         return OUTCOME_RUNNING;
@@ -88,16 +117,20 @@ static Outcome try_to_read(Sample *sample, Thread *thread) {
     facts_read_held_locks(sample, thread);
     /* A virtual thread's monitors may lie in the heap, which moves. */
     thread->is_stack_kept = !sample->walk->is_carrier;
+    thread->waited_at = thread->stack ? anchor.frame.sp : 0;
     thread->native_top = anchor.state == vm_constant(vm, THREAD_IN_NATIVE) ? anchor.frame.sp : 0;
     return vm_is_ok(vm) ? OUTCOME_READ : OUTCOME_UNREAD;
 }
 
 void waiting_read(Sample *sample, Thread *thread) {
     thread->is_running = false;
+    thread->walked_in = sample->number;
     thread->native_top = 0;
     thread->native_stack = NULL;
     thread->outcome = OUTCOME_UNREAD;
     for (int i = 0; i < TRIES && thread->outcome == OUTCOME_UNREAD; i++) {
+        if (i)
+            waiting_begin(sample->vm, thread);
         thread->outcome = try_to_read(sample, thread);
         thread->stamp = sample->stamp;
         if (thread->outcome == OUTCOME_RUNNING)
@@ -125,7 +158,7 @@ bool waiting_refresh(Sample *sample, Thread *thread) {
     Vm *vm = sample->vm;
     if (!needs_refresh(sample, thread))
         return true;
-    memory_begin(&vm->memory);
+    waiting_begin(vm, thread);
     if (read_anchor(vm, thread).state == vm_constant(vm, THREAD_IN_JAVA) ||
         !facts_find_object(sample, thread))
         return false;

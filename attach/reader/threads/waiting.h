@@ -4,7 +4,10 @@
 
 #include "attach/reader/threads/sample.h"
 
-/* Sets thread->outcome. */
+/* Fetches its JavaThread as it is now, in one read. */
+void waiting_begin(Vm *vm, const Thread *thread);
+
+/* After waiting_begin(). Sets thread->outcome. */
 void waiting_read(Sample *sample, Thread *thread);
 
 /* For a thread that has not run since it was read: reads only what others may have changed. False

@@ -1,5 +1,8 @@
 #include "sample/choice.h"
 
+/* So that the report does not change with each turn that the sources take. */
+#define RECENT_US (30 * SECOND_US)
+
 static gboolean may_dump(const Choice *choice) {
     return !choice->unsafe && !choice->refusal;
 }
@@ -15,17 +18,25 @@ Source *choice_without_pause(const Choice *choice, gboolean budget_allows_dump) 
     return takes_dump || !source_is_available(choice->memory) ? NULL : choice->memory;
 }
 
-void choice_report(const Choice *choice, const SourceResult *result, Reporter *reporter) {
+void choice_report(Choice *choice, const SourceResult *result, Reporter *reporter) {
     const char *why_not = choice->memory->why_unavailable(choice->memory);
     gboolean is_read = result->dump->taken_by == TAKEN_BY_MEMORY;
+    gint64 now_us = monotonic_us(reporter->history->clock);
+    if (is_read)
+        choice->read_until_us = now_us + RECENT_US;
+    else
+        choice->why_memory = result->why_memory;
+    if (is_read || result->why_memory)
+        choice->caveat = result->caveat;
+
     if (choice->prefers_memory && (is_read || !why_not))
         reporter_source(reporter, IN_USE_MEMORY, "source = memory is set", result->caveat);
-    else if (result->why_memory)
-        reporter_source(reporter, IN_USE_BOTH, result->why_memory, result->caveat);
-    else if (is_read || (!why_not && reporter_is_stretched(reporter)))
+    else if (choice->why_memory)
+        reporter_source(reporter, IN_USE_BOTH, choice->why_memory, choice->caveat);
+    else if (!why_not && now_us < choice->read_until_us)
         reporter_source(reporter, IN_USE_BOTH,
                         "its memory is read whenever the pause budget cannot pay for a dump",
-                        result->caveat);
+                        choice->caveat);
     else
         reporter_source(reporter, IN_USE_DUMP, why_not, NULL);
 }

@@ -10,6 +10,9 @@ typedef struct {
     Source *fallback; /* for when the JVM gives no dump */
     gboolean prefers_memory;
     char *unsafe, *refusal; /* why it must not be dumped, and why it never gives a dump; or NULL */
+
+    const char *why_memory, *caveat; /* of the last dump, and of the last use of memory */
+    gint64 read_until_us;            /* the last read counts as recent till then */
 } Choice;
 
 /* Whether no source is left. With source = memory, a JVM that is never dumped is still sampled. */
@@ -19,4 +22,4 @@ gboolean choice_is_exhausted(const Choice *choice);
 Source *choice_without_pause(const Choice *choice, gboolean budget_allows_dump);
 
 /* After a sample: says which sources are in use. */
-void choice_report(const Choice *choice, const SourceResult *result, Reporter *reporter);
+void choice_report(Choice *choice, const SourceResult *result, Reporter *reporter);

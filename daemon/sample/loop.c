@@ -315,7 +315,7 @@ static void read_memory(Loop *loop, Source *source, gint64 due_us) {
     gint64 moment_us = ask(loop, source, &result);
     if (result.dump) {
         record_read(loop, &result, due_us, moment_us);
-    } else if (loop->choice.prefers_memory) {
+    } else if (loop->choice.prefers_memory && result.outcome == SAMPLE_FAILED) {
         /* Otherwise the next dump just comes later than asked, and that is no gap. */
         begin_gap(loop);
         loop->reporter.status.totals.missed_dumps++;

@@ -69,7 +69,7 @@ void reporter_source(Reporter *reporter, SourceInUse source, const char *reason,
     status->source_reason = reason ? g_strjoin("; ", reason, caveat, NULL) : NULL;
 }
 
-gboolean reporter_is_stretched(const Reporter *reporter) {
+static gboolean is_stretched(const Reporter *reporter) {
     const Schedule *schedule = reporter->schedule;
     double limit = reporter->history->events.stretch.text ? STRETCH_ENDS : STRETCH_BEGINS;
     return (double)schedule_affordable_us(schedule) > limit * (double)schedule->interval_us;
@@ -81,7 +81,7 @@ void reporter_on_time(Reporter *reporter) {
 }
 
 void reporter_interval(Reporter *reporter) {
-    if (!reporter_is_stretched(reporter)) {
+    if (!is_stretched(reporter)) {
         reporter_on_time(reporter);
         return;
     }

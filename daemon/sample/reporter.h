@@ -34,9 +34,6 @@ void reporter_add_dump(Reporter *reporter, const Dump *dump);
 void reporter_source(Reporter *reporter, SourceInUse source, const char *reason,
                      const char *caveat);
 
-/* Whether the budget allows dumps less often than was asked. */
-gboolean reporter_is_stretched(const Reporter *reporter);
-
 /* Samples come as often as was asked. */
 void reporter_on_time(Reporter *reporter);
 

@@ -82,7 +82,11 @@ static gboolean fail_with_problem(Reader *reader, ReaderProblem problem, const c
 
 static gboolean fail_with_answer(Reader *reader, BrokerAnswer answer, GError **error) {
     reader_stop(reader);
-    reader->prospect = answer.obstacle == OBSTACLE_NOT_ALLOWED ? PROSPECT_NONE : PROSPECT_GOOD;
+    gboolean is_cancelled =
+        answer.obstacle == OBSTACLE_CANCELLED || answer.obstacle == OBSTACLE_PAUSED;
+    reader->prospect = answer.obstacle == OBSTACLE_NOT_ALLOWED ? PROSPECT_NONE
+                       : is_cancelled                          ? PROSPECT_CANCELLED
+                                                               : PROSPECT_GOOD;
     switch (answer.obstacle) {
     case OBSTACLE_NOT_PERMITTED:
         return fail_with_problem(reader, READER_NOT_PERMITTED, "", error);

@@ -20,7 +20,12 @@ const ReaderGreeting *reader_connect(Reader *reader, gint64 timeout_ms, GError *
 void reader_stop(Reader *reader);
 
 /* Whether another try can succeed, after the last failure. */
-typedef enum { PROSPECT_GOOD, PROSPECT_IF_STARTING, PROSPECT_NONE } ReaderProspect;
+typedef enum {
+    PROSPECT_GOOD,
+    PROSPECT_CANCELLED,
+    PROSPECT_IF_STARTING,
+    PROSPECT_NONE
+} ReaderProspect;
 ReaderProspect reader_prospect(const Reader *reader);
 
 /* The dump has its threads, with their total CPU time, and their locks, with owners. It lacks the

@@ -93,7 +93,7 @@ static void count_failure(MemoryClient *client, const GError *error) {
     ReaderProspect prospect = reader_prospect(client->reader);
     if (prospect == PROSPECT_NONE || (prospect == PROSPECT_IF_STARTING && !is_young(client))) {
         reject(client, error->message);
-    } else if (++client->failures == MOST_FAILURES) {
+    } else if (prospect != PROSPECT_CANCELLED && ++client->failures == MOST_FAILURES) {
         if (client->is_verified)
             client->next_check_us = 0;
         distrust(client, error->message);

@@ -10,7 +10,7 @@ LDADD = libjstrata.a $(DEPS_LIBS) -lm
 bin_PROGRAMS = jstrata
 pkglibexec_PROGRAMS = jstrata-attach jstrata-reader
 noinst_LIBRARIES = libjstrata.a
-noinst_PROGRAMS = tests/unit/unit reader-probe
+noinst_PROGRAMS = tests/unit/unit reader-probe tests/reader/fuzz
 
 # The broker uses libc alone.
 jstrata_attach_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)
@@ -39,6 +39,12 @@ jstrata_reader_SOURCES = \
 
 # It lies beside the broker, as jstrata does.
 reader_probe_SOURCES = tests/reader/probe.c
+
+tests_reader_fuzz_SOURCES = tests/reader/fuzz.c
+tests_reader_fuzz_DEPENDENCIES = $(jstrata_reader_OBJECTS)
+tests_reader_fuzz_LDADD = $(jstrata_reader_OBJECTS) $(READER_LIBS)
+tests_reader_fuzz_LDFLAGS = $(AM_LDFLAGS) \
+	-Wl,--wrap=main,--wrap=worker_ask,--wrap=memory_number,--wrap=memory_copy,--wrap=reply_end
 
 tests_bench_replay_SOURCES = tests/bench/replay.c
 tests_bench_diagnose_SOURCES = tests/bench/diagnose.c
@@ -266,11 +272,11 @@ tests_unit_unit_SOURCES = \
 	tests/unit/diagnose/whole_jvm_test.c tests/unit/dominators_test.c \
 	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/folding_test.c \
 	tests/unit/loop_sources_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
-	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/rules_test.c \
-	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
-	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
-	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
-	tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/reader_records_test.c \
+	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
+	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
+	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
+	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-alerts.7 \
@@ -345,6 +351,8 @@ check-address check-thread: check-%:
 
 fuzz: all
 	$(srcdir)/tests/fuzz/run $(abs_builddir) $(FUZZ_SECONDS)
+	FUZZ_SECONDS=$(or $(FUZZ_SECONDS),60) $(srcdir)/tests/sanitizers/run address \
+		$(abs_builddir)-address --timeout 0 system/test_reader_fuzz.py
 
 python = JSTRATA_BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests /usr/bin/python3 -B -u
 

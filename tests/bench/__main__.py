@@ -4,7 +4,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import accuracy, diagnosis, fleet, footprint, heap, history, jfr, overhead, throughput
+from bench import (
+    accuracy,
+    diagnosis,
+    fleet,
+    footprint,
+    heap,
+    history,
+    jfr,
+    memory,
+    overhead,
+    throughput,
+)
 from bench.lab import Lab
 
 PARTS = {
@@ -26,6 +37,13 @@ PARTS = {
     "heap-tomcat": heap.tomcat,
     "heap-scaling": heap.scaling,
     "accuracy": accuracy.shares,
+    "memory-frames": memory.frames,
+    "memory-races": memory.races,
+    "memory-loops": memory.loops,
+    "memory-large": memory.large,
+    "memory-virtual": memory.virtual,
+    "memory-tomcat": memory.tomcat,
+    "memory-throughput": memory.throughput,
 }
 
 

@@ -52,9 +52,9 @@ class Lab(ExitStack):
         return tomcat
 
     def steady_flags(self, interval):
-        """Flags that keep to the interval, however long a dump takes."""
+        """Flags that take a real dump at each interval, however long it takes."""
         config = self.folder / "steady.conf"
-        config.write_text(NO_REST)
+        config.write_text(NO_REST + "source = dump\n")
         return ["--interval", interval, "--pause-budget", "50%", "--config", config]
 
     def sample(self, jvms, *flags):

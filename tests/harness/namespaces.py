@@ -1,5 +1,6 @@
 """A small host of the test's own, on which `jstrata run` may sample every JVM that it finds."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from harness.needs import need_program, need_root
@@ -19,8 +20,11 @@ exit
 
 
 def children(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for path in lists for child in path.read_text().split()]
+    found = []
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):  # The thread has ended.
+            found += map(int, path.read_text().split())
+    return found
 
 
 def only_child(pid):

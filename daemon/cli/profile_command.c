@@ -64,6 +64,18 @@ static void describe_side(const Profile *profile, Side side) {
               format_time(coverage->from_ms).text, format_time(coverage->to_ms).text);
 }
 
+static void describe_bias(double memory_share) {
+    if (memory_share < 0.95)
+        g_message("A dump sees a thread only at a safepoint, so a hot loop's time can go to its "
+                  "caller, above all with the Parallel or Serial collector.");
+    if (memory_share >= 0.05)
+        g_message(
+            "%.0f%% of this time was read from memory, without safepoint bias. A loop that was "
+            "inlined can still be charged to its caller, unless the JVM has "
+            "-XX:+DebugNonSafepoints.",
+            100 * memory_share);
+}
+
 static void describe(const Profile *profile) {
     describe_side(profile, SIDE_SELECTION);
     describe_side(profile, SIDE_BASELINE);
@@ -78,8 +90,7 @@ static void describe(const Profile *profile) {
         profile->bases[SIDE_SELECTION].coverage.dumps)
         g_message("No busy thread matches; --activity all counts idle ones too.");
     if (activities == ACTIVITY_BIT(ACTIVITY_RUNNING))
-        g_message("A dump sees a thread only at a safepoint, so a hot loop's time can go to its "
-                  "caller, above all with the Parallel or Serial collector.");
+        describe_bias(basis_memory_share(&profile->bases[SIDE_SELECTION]));
 }
 
 Profile *profile_command_read(ProfileCommand *command, TraceCounter counter, GError **error) {

@@ -5,6 +5,7 @@ import re
 
 from selenium.webdriver.common.keys import Keys
 
+from harness.product import Store
 from harness.sampling import NO_REST
 
 ALLOW_ALL = f"[daemon]\nallow = histogram, heap-dump, capture\n{NO_REST}"
@@ -43,8 +44,6 @@ def test_following_a_jvm_and_its_restart(page, java, sample, store):
     page.click("Live")
     page.until(lambda: "to" in page.state)
 
-    page.choose("Measure", "CPU time")
-    page.expect_text(".note-warning", "Safepoint bias is severe", "Serial")
     page.click("JVM", ".tabs")
     page.expect_text(
         ".side", f"pid {second.pid}", "Flags -Xmx32m -XX:+UseG1GC -Xmx48m", "Collector G1 Serial"
@@ -151,3 +150,24 @@ def test_a_capture_fills_the_same_views(page, java, sample, store):
     page.choose("Measure", "Capture: Allocations")
     page.click("Flame graph")
     page.expect_text(".details", "Recorded.allocate", "Recorded.java:", "iB")
+
+
+def test_the_source_of_samples_is_told(page, java, sample, store, tmp_path):
+    jvm = java("CountedLoop", env=SHOP, flags=["-Xmx32m", "-XX:+UseSerialGC"])
+    dumped = Store(tmp_path / "dumped.db")
+    dumper = sample(jvm, flags=["--source", "dump"], into=dumped)
+    dumped.wait_for("SELECT count(*) FROM samples WHERE activity = 'running'")
+    page.open(dumper, service="shop", activity="running")
+    page.expect_text(".note-warning", "Safepoint bias is severe", "Serial")
+
+    daemon = sample(jvm, flags=["--source", "memory"])
+    began = store.wait_for("SELECT min(time_ms) FROM dumps WHERE taken_by = 'memory'")
+    last = store.wait_for(
+        "SELECT max(time_ms) FROM samples WHERE native_frames NOT NULL AND thread_name = 'main'"
+    )
+    page.open(daemon, service="shop", activity="running", from_=began)
+    page.expect_text(".note", "read from memory, without safepoint bias", "DebugNonSafepoints")
+    page.click("JVM", ".tabs")
+    page.expect_text(".side", "Samples from memory: source = memory is set")
+    page.open(daemon, service="shop", view="threads", instant=last, thread_id=1)
+    page.expect_text(".side", "Read from memory", "read (libc.so.6) native")

@@ -89,6 +89,7 @@ def test_a_loop_without_safepoints_gets_its_share(java, sample, store):
     assert "safepoints" in status_of(daemon, jvm)["source_reason"]
     assert "DebugNonSafepoints" in status_of(daemon, jvm)["source_reason"]
     assert daemon.stop() == 0
+    assert "without safepoint bias" in store.run("tree", "--activity", "running").stderr
     tops = store.rows(
         "SELECT top_method FROM samples JOIN stacks USING (stack_id)"
         " WHERE thread_name = 'worker' AND taken_by = 'memory'"

@@ -66,6 +66,8 @@ static void group(Profile *profile) {
         profile->bases[trace->side].samples += trace->samples;
         if (trace->shape.id)
             profile->bases[trace->side].activities[trace->shape.activity] += trace->value;
+        if (trace->shape.taken_by == TAKEN_BY_MEMORY && trace->shape.activity == ACTIVITY_RUNNING)
+            profile->bases[trace->side].running_from_memory += trace->value;
         if (profile->by < BY_CLASS)
             continue;
         guint kept = 1;

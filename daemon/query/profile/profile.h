@@ -35,7 +35,8 @@ typedef struct {
     gint64 total;                      /* and after them */
     gint64 samples;                    /* likewise */
     gint64 activities[ACTIVITY_COUNT]; /* likewise */
-    gint64 folded;                     /* the part of `selected` that is in folded traces */
+    gint64 running_from_memory; /* the part of the running time that no safepoint has biased */
+    gint64 folded;              /* the part of `selected` that is in folded traces */
 } Basis;
 
 typedef enum { UNIT_MS, UNIT_NS, UNIT_BYTES, UNIT_COUNT } Unit;
@@ -90,6 +91,11 @@ static inline Trace *profile_trace(const Profile *profile, guint index) {
 /* The name of a location that is in a trace. */
 static inline const Name *profile_name(const Profile *profile, const Location *location) {
     return location->names[profile->by];
+}
+
+/* The share of the running time that was read from memory. */
+static inline double basis_memory_share(const Basis *basis) {
+    return (double)basis->running_from_memory / (double)MAX(basis->activities[ACTIVITY_RUNNING], 1);
 }
 
 static inline gboolean profile_compares(const Profile *profile) {

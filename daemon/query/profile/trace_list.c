@@ -25,7 +25,7 @@ static gsize bytes_of(const Trace *trace) {
 static FoldStack describe(const Trace *trace, const Location *marker, guint32 *numbers) {
     for (guint d = 0; d < trace->depth; d++)
         numbers[d] = trace->locations[d]->index + 1;
-    const guint64 labels[] = {trace->shape.activity, trace->shape.state,
+    const guint64 labels[] = {trace->shape.activity, trace->shape.state, trace->shape.taken_by,
                               GPOINTER_TO_SIZE(trace->shape.pool)};
     FoldStack stack = fold_stack_of(numbers, trace->depth, marker->index + 1);
     stack.group = hash_bytes(0, labels, sizeof labels);

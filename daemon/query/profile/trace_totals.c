@@ -196,6 +196,7 @@ static json_t *basis_to_json(const Profile *profile, Side side) {
                   "jvm_ms", (json_int_t)basis->coverage.jvm_ms, "effective_samples",
                   basis->effective_samples, "coarse", basis->coverage.coarse, "incomplete",
                   basis->coverage.incomplete, "folded", basis->coverage.folded);
+    json_object_set_new(object, "memory_share", json_real(basis_memory_share(basis)));
     profile_set_amount(profile, object, "total", basis->total);
     profile_set_amount(profile, object, "selected", basis->selected);
     return object;

@@ -118,12 +118,12 @@ static json_t *thread_to_json(const Reading *reading, const Segment *segment, co
     const StoredThread *thread = dictionary_thread(scan_dictionary(reading->scan), run->thread_id);
     json_t *holds = g_hash_table_lookup(reading->holds, GSIZE_TO_POINTER(thread->java_id));
     json_t *json = json_pack(
-        "{sI so ss ss sb sb so sO? so}", "thread_id", (json_int_t)thread->java_id, "os_tid",
+        "{sI so ss ss sb sb so sO? so ss?}", "thread_id", (json_int_t)thread->java_id, "os_tid",
         value_int_if(thread->os_tid != 0, thread->os_tid), "name", thread->name, "pool",
         run->shape->pool, "daemon", thread->is_daemon, "virtual", thread->is_virtual, "cpu_us",
         value_int_if(run->cpu_us >= 0, run->cpu_us / __builtin_popcountll(run->mask)), "waits_for",
         g_hash_table_lookup(reading->waits, GSIZE_TO_POINTER(thread->java_id)), "holds",
-        holds ? json_incref(holds) : json_array());
+        holds ? json_incref(holds) : json_array(), "native_frames", run->shape->native_frames);
     gint64 time_ms = segment->dumps[reading->dump_id - (segment->id << SEGMENT_SHIFT)].time_ms;
     json_object_update_new(
         json, call_to_json(run->shape, listeners_find(reading->listeners, segment->jvm->id,
@@ -198,19 +198,22 @@ static json_t *describe_dump(Db *db, const ScanJvm *jvm, gboolean is_virtual, Fo
     FoundDump next =
         dumps_first(db, jvm->id, is_virtual, found.time_ms + 1, found.time_ms + reach_ms);
     g_autoptr(Rows) rows = db_query(db,
-                                    "SELECT source, weight_ms, pause_us, vm_name, java_version "
+                                    "SELECT source, weight_ms, pause_us, vm_name, java_version, "
+                                    "taken_by, unread_threads, one_in "
                                     "FROM dumps JOIN jvms USING (jvm_id) WHERE dump_id = ?",
                                     SQL_INT(found.id));
     if (!db_next(db, rows))
         return json_object();
-    return json_pack("{sI sI ss so ss? ss? ss sI sI so so so}", "dump_id", (json_int_t)found.id,
-                     "jvm_id", (json_int_t)jvm->id, "service", jvm->service, "pid",
-                     value_int_if(jvm->pid != 0, jvm->pid), "vm_name", row_text(rows, 3),
+    return json_pack("{sI sI ss so ss? ss? ss sI sI so so so ss sI sI}", "dump_id",
+                     (json_int_t)found.id, "jvm_id", (json_int_t)jvm->id, "service", jvm->service,
+                     "pid", value_int_if(jvm->pid != 0, jvm->pid), "vm_name", row_text(rows, 3),
                      "java_version", row_text(rows, 4), "source", row_text(rows, 0), "time_ms",
                      (json_int_t)found.time_ms, "weight_ms", (json_int_t)row_int(rows, 1),
                      "pause_us", value_int_if(!row_is_null(rows, 2), row_int(rows, 2)),
                      "previous_ms", value_int_if(previous.id != 0, previous.time_ms), "next_ms",
-                     value_int_if(next.id != 0, next.time_ms));
+                     value_int_if(next.id != 0, next.time_ms), "taken_by", row_text(rows, 5),
+                     "unread_threads", (json_int_t)row_int(rows, 6), "one_in",
+                     (json_int_t)row_int(rows, 7));
 }
 
 static GHashTable *json_table_new(void) {

@@ -1,10 +1,11 @@
 #include "sample/sources/memory_threads.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 #define CROWDED_US (60 * SECOND_US)
 
-enum { FEW_UNREAD = 2, FEW_UNREAD_PERCENT = 2 };
+enum { FEW_UNREAD = 2, FEW_UNREAD_PERCENT = 2, EXIT_GRACE_MS = 100 };
 
 typedef struct {
     Source source;
@@ -21,6 +22,12 @@ static void fail_with(SourceResult *result, const char *cause) {
     result->failure.reason = g_strconcat("its memory could not be read: ", cause, NULL);
 }
 
+/* Its memory goes a moment before the process does. */
+static gboolean has_exited(const MemoryClient *client) {
+    struct pollfd exit = {.fd = client->meter->candidate->exit_fd, .events = POLLIN};
+    return poll(&exit, 1, EXIT_GRACE_MS) > 0;
+}
+
 static gboolean read_threads(MemoryClient *client, ReadKind kind, SourceResult *result) {
     g_autoptr(GError) error = NULL;
     result->ended_us = client->used_us = monotonic_us(client->clock);
@@ -28,6 +35,9 @@ static gboolean read_threads(MemoryClient *client, ReadKind kind, SourceResult *
     result->elapsed_us = monotonic_us(client->clock) - result->ended_us;
     if (!result->dump)
         fail_with(result, error->message);
+    if (!result->dump &&
+        (reader_prospect(client->reader) == PROSPECT_CANCELLED || has_exited(client)))
+        result->outcome = SAMPLE_CANCELLED;
     return result->dump != NULL;
 }
 
@@ -44,6 +54,16 @@ static void add_vm_threads(Dump *read, const Dump *dump, const Tasks *tasks) {
     }
 }
 
+/* Rollups know no dumps, yet a tree must tell whether its running time is biased. To mark the other
+ * threads too would make them differ from one sample to the next, which costs space. */
+static void mark_running_threads(Dump *read) {
+    for (guint i = 0; i < read->threads->len; i++) {
+        Thread *thread = dump_thread(read, i);
+        if (thread->state == STATE_RUNNABLE && thread->stack && thread->kernel != KERNEL_ASLEEP)
+            thread->taken_by = TAKEN_BY_MEMORY;
+    }
+}
+
 static gboolean read_platform_threads(MemoryClient *client, SourceResult *result) {
     if (!read_threads(client, READ_PLATFORM_THREADS, result))
         return FALSE;
@@ -51,6 +71,7 @@ static gboolean read_platform_threads(MemoryClient *client, SourceResult *result
     result->caveat = memory_client_caveat(client);
     add_vm_threads(result->dump, client->last_dump, client->meter->tasks);
     tasks_annotate(client->meter->tasks, result->dump);
+    mark_running_threads(result->dump);
     return TRUE;
 }
 

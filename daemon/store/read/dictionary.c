@@ -188,6 +188,7 @@ const Shape *dictionary_shape(Dictionary *dictionary, gint64 id) {
         .stack_id = row.stack_id,
         .state = row.attributes.state,
         .kernel = row.attributes.kernel,
+        .taken_by = row.attributes.taken_by,
         .activity = row.attributes.activity,
         .pool = dictionary_label(dictionary, row.attributes.pool_id)
                     ?: dictionary_intern(dictionary, ""),

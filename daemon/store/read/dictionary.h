@@ -32,6 +32,7 @@ typedef struct {
     gint64 stack_id; /* 0 without frames */
     ThreadState state;
     KernelState kernel;
+    TakenBy taken_by; /* only of a thread that may be using a CPU; for others see the dump's */
     Activity activity;
     const char *pool;
     const char *category;      /* or NULL */

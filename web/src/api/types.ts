@@ -24,6 +24,9 @@ export interface JvmStatus {
   pause_share: number | null;
   last_pause_us: number | null;
   missed_dumps: number;
+  source: string | null;
+  source_reason: string | null;
+  unread_threads: number | null;
   hidden_virtual_threads: boolean;
 }
 
@@ -171,6 +174,7 @@ export interface Summary extends Amounts {
   samples: number;
   dumps: number;
   effective_samples: number;
+  memory_share?: number;
   activities?: ByActivity;
   notes: string[];
   baseline?: Amounts & { samples: number; dumps: number };
@@ -260,6 +264,7 @@ export interface Lanes extends Buckets {
 export interface DumpedThread {
   thread_id: number;
   name: string;
+  native_frames: string | null;
   waits_for: {
     lock_class: string | null;
     owner_thread_id: number | null;
@@ -286,6 +291,9 @@ export interface Dump {
   time_ms: number;
   previous_ms: number | null;
   next_ms: number | null;
+  taken_by: string;
+  unread_threads: number;
+  one_in: number;
   thread_count: number;
   groups: ThreadGroup[];
 }

@@ -112,6 +112,7 @@ export function HotspotsView() {
     if (!chosen || !data.hotspots.length) return <NoSamples summary={data} />;
     return (
       <>
+        <BiasNote summary={data} />
         <SummaryNotes summary={data} />
         <div class="split">
           <Grid
@@ -136,7 +137,6 @@ export function HotspotsView() {
   return (
     <>
       <ProfileControls />
-      <BiasNote />
       <Loaded from={answer}>{show}</Loaded>
     </>
   );

@@ -19,6 +19,11 @@ import { EmptySelection, WholeJvmNote } from "./empty-selection";
 import { SelectionChart } from "./selection-chart";
 
 const MAX_JVMS = 10;
+const SOURCES: Record<string, string> = {
+  dump: "thread dumps",
+  memory: "memory",
+  both: "thread dumps and memory",
+};
 
 function Charts({ metrics }: { metrics: Metrics }) {
   const { history } = useScope();
@@ -57,6 +62,9 @@ function costOf(seen: JvmStatus | undefined): Figure[] {
   } = seen;
   const figures = {
     State: seen.reason ? `${seen.state}: ${seen.reason}` : seen.state,
+    "Samples from":
+      seen.source && [SOURCES[seen.source], seen.source_reason].filter(Boolean).join(": "),
+    "Unread threads": seen.unread_threads && count(seen.unread_threads),
     "A dump every": interval && duration(interval),
     "Last pause": pause && duration(pause / 1000),
     "Dump pause":

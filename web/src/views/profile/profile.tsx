@@ -102,11 +102,11 @@ export function Profile({ shape, baseline }: { shape: "tree" | "flame"; baseline
       <ProfileControls>
         <Direction inverted={Boolean(route.inverted)} />
       </ProfileControls>
-      <BiasNote />
       <Loaded from={tree}>
         {(data) =>
           data.top.children.length ? (
             <>
+              <BiasNote summary={data.summary} />
               <SummaryNotes summary={data.summary} />
               <Explorer
                 shape={shape}

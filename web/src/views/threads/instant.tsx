@@ -45,6 +45,32 @@ function Waiting({ dump, thread: { waits_for: lock } }: { dump: Dump; thread: Du
   );
 }
 
+function NativeFrames({ thread: { native_frames: frames } }: { thread: DumpedThread }) {
+  if (!frames) return null;
+  return (
+    <ol class="stack" aria-label="Native frames">
+      {frames.split("\n").map((frame, depth) => (
+        <li key={depth} class="frame-line">
+          <code class="muted">{frame}</code>
+          <span class="tag">native</span>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+/** What to know about a dump that was read from memory. */
+function ReadNote({ dump }: { dump: Dump }) {
+  if (dump.taken_by !== "memory") return null;
+  return (
+    <p class="padded muted">
+      Read from memory, without a pause.
+      {dump.one_in > 1 && ` It has one in ${count(dump.one_in)} of the threads, chosen at random.`}
+      {dump.unread_threads > 0 && ` ${plural(dump.unread_threads, "thread")} could not be read.`}
+    </p>
+  );
+}
+
 function ChosenThread({ dumps, id }: { dumps: Dump[]; id: number }) {
   const [found] = dumps.flatMap((dump) =>
     dump.groups.flatMap((group) =>
@@ -63,6 +89,7 @@ function ChosenThread({ dumps, id }: { dumps: Dump[]; id: number }) {
         <span class="muted">{[group.state, group.category].filter(Boolean).join(" · ")}</span>
       </p>
       <Waiting dump={dump} thread={thread} />
+      <NativeFrames thread={thread} />
       <Stack frames={group.frames} truncated={group.truncated} remarks={lockRemarks(thread)} />
     </div>
   );
@@ -109,6 +136,7 @@ function Group({
             )}
           </p>
           {threads.length === 1 && <Waiting dump={dump} thread={first} />}
+          {threads.length === 1 && <NativeFrames thread={first} />}
           <Stack
             frames={frames}
             truncated={group.truncated}
@@ -132,6 +160,7 @@ function WholeDump({ dump, opensFirst }: { dump: Dump; opensFirst: boolean }) {
         The whole dump{dump.pid && ` of pid ${dump.pid}`}: {threads} in{" "}
         {plural(dump.groups.length, "group")}
       </h3>
+      <ReadNote dump={dump} />
       {dump.groups.slice(0, most).map((group, index) => (
         <Group
           key={`${group.stack_id} ${group.state} ${group.activity}`}

@@ -125,6 +125,7 @@ def damaged_gzip():
         (b"\0\x12portable heap dump", "OpenJ9"),
         (SAMPLE.replace(b"1.0.2", b"1.0.3"), "hprof-conv"),
         (SAMPLE[:22] + b"\5" + SAMPLE[23:], "header is damaged"),
+        (sample(time_ms=1 << 60), "header is damaged"),
         (SAMPLE.replace(b"\n", b"\r\n"), "damaged at byte"),
         (SAMPLE + b"trailing text", "damaged at byte"),
         (damaged_gzip(), "gzip data is damaged"),

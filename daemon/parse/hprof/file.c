@@ -11,6 +11,7 @@
 #include "util/span.h"
 
 #define MAGIC "JAVA PROFILE 1.0."
+#define YEAR_10000_MS G_GINT64_CONSTANT(253402300800000)
 
 enum { ID_SIZE_AT = 19, TIME_AT = 23, UNPACK_BYTES = 256 << 10 };
 
@@ -56,7 +57,7 @@ static gboolean read_header(HprofFile *file, const guint8 *bytes, gsize length, 
         return fail(error, ERROR_REFUSED, "it is %s", other_format(start));
     file->id_size = hprof_u32(bytes + ID_SIZE_AT);
     file->time_ms = (gint64)(hprof_u64(bytes + TIME_AT) & G_MAXINT64);
-    return file->id_size == 4 || file->id_size == 8 ||
+    return ((file->id_size == 4 || file->id_size == 8) && file->time_ms < YEAR_10000_MS) ||
            fail(error, ERROR_REFUSED, "its header is damaged; copy it again, in binary mode");
 }
 

@@ -2,10 +2,10 @@
 #include "store_fixture.h"
 
 static void add_summary(Fixture *fixture, char *service, gint64 age_days) {
-    g_autoptr(json_t) report = json_pack(
-        "{sI si si si sb s[{ss}]}", "time_ms", (json_int_t)(clock_now_ms() - age_days * DAY_MS),
-        "objects", 1, "bytes", 16, "unreachable_bytes", 0, "truncated", FALSE, "suspects", "class",
-        service);
+    g_autoptr(json_t) report =
+        json_pack("{sI si si si sb s[{ss}]}", "time_ms",
+                  (json_int_t)(clock_now_ms() - age_days * DAY_MS), "objects", 1, "bytes", 16,
+                  "unreachable_bytes", 0, "truncated", FALSE, "suspects", "class", service);
     const JvmInfo jvm = {.identity = service, .service = service};
     g_assert_cmpint(heap_summaries_store(fixture->writer, &jvm, report, NULL), >, 0);
 }

@@ -183,6 +183,13 @@ def test_a_gap_is_a_gap(page, shop):
     assert page.script(painted_pixels, 0.03) <= 1
 
 
+def test_a_range_that_ends_between_two_dumps_has_no_gap(page, serve, store):
+    text = "".join(dump_text(time, shop_threads(time)) for time in range(START, HANG, 5000))
+    store.run("import", "--service", "shop", "--timezone", "UTC", "-", input=text)
+    page.open(serve(), service="shop", from_=START, to=START + 64_000)
+    page.until(lambda: tooltip_at(page, 0.995), lambda text: "running 4" in text)
+
+
 def test_filters_apply_to_every_view(page, shop):
     page.open(shop, **WHOLE)
     page.choose("Pool", "worker-*")

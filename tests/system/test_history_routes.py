@@ -236,6 +236,13 @@ def test_metrics(recorded, serve, step):
         assert gc["mean"][index] == (close(rate) if pauses else None)
 
 
+def test_a_step_between_two_ticks_is_no_gap(store, serve):
+    history.import_dumps(store, at_seconds([0, 2, 4, 6, 60], workers(1)))
+    private_tables.add_ticks(store, seed=1)
+    spanned = serve().api("metrics", step="1s")["spanned"]
+    assert [second for second, flag in enumerate(spanned) if flag] == [0, 1, 2, 3, 4, 5, 58, 59]
+
+
 def test_symptoms_follow_their_cause(store, serve):
     history.import_dumps(store, at_seconds(range(3), workers(1)))
     findings = [

@@ -1,5 +1,7 @@
 // Runs the unit tests in this folder with Node's own test runner, all in one process.
-import { readdirSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -7,11 +9,14 @@ const folder = fileURLToPath(new URL(".", import.meta.url));
 const imports = readdirSync(folder)
   .filter((name) => name.endsWith(".test.ts"))
   .map((name) => `import "./${name}";`);
-const { outputFiles } = await build({
+// A failure prints the address of its code, so that must be a short one.
+const scratch = mkdtempSync(join(tmpdir(), "jstrata-web-"));
+const outfile = join(scratch, "tests.mjs");
+await build({
   stdin: { contents: imports.join("\n"), resolveDir: folder },
   bundle: true,
   platform: "node",
   format: "esm",
-  write: false,
+  outfile,
 });
-await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}//# sourceURL=tests`);
+await import(outfile).finally(() => rmSync(scratch, { recursive: true }));

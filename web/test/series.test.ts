@@ -1,12 +1,13 @@
 import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
-import type { Metrics, Values } from "../src/api/types";
+import type { Metrics, PercentileBucket, Values } from "../src/api/types";
 import { metricSteps } from "../src/logic/metric-charts";
 import {
   evenSteps,
   gapsOf,
   highestOf,
   highestTitle,
+  percentileSteps,
   plotColumns,
   stacked,
 } from "../src/logic/series";
@@ -32,6 +33,7 @@ test("counters of time are charted as a share", () => {
     ({
       from_ms: 0,
       step_ms: 1,
+      spanned: [false],
       metrics: [{ name: "gc_pause_us", counter: true, mean }],
     }) as Metrics;
   deepEqual(metricSteps(chart, answer([500_000, null]))?.lines[0]?.values, [0.5, null]);
@@ -41,7 +43,7 @@ test("counters of time are charted as a share", () => {
 test("the highest level is its peak, and the highest rate says that it is a mean", () => {
   const stepsOf = (counter: boolean) => {
     const metrics = [{ name: "m", counter, mean: [103], max: [164] }];
-    const answer = { from_ms: 0, step_ms: 60_000, jvms: 1, metrics };
+    const answer = { from_ms: 0, step_ms: 60_000, jvms: 1, spanned: [], metrics };
     const steps = metricSteps({ title: "", format: String, lines: { m: "" } }, answer);
     return steps && [highestTitle(steps), highestOf(steps.lines[0]?.values ?? [])];
   };
@@ -69,4 +71,23 @@ test("no label hides another, and those without room are counted", () => {
       [0, 0],
     ],
   );
+});
+
+test("a step between two dumps is no gap, but a longer silence is", () => {
+  const max = [1, null, 2, null, null, 3];
+  const spanned = [true, true, false, false, true, false];
+  const metrics = [{ name: "m", counter: false, mean: max, max }];
+  const chart = { title: "", format: String, lines: { m: "" } };
+  const steps = metricSteps(chart, { from_ms: 0, step_ms: 1, jvms: 1, spanned, metrics });
+  deepEqual(steps?.lines[0]?.values, [1, 2, 2, null, 3, 3]);
+
+  const gaps = (dumps: number, ...times: number[]) =>
+    gapsOf(
+      percentileSteps(
+        times.map((time_ms) => ({ time_ms, dumps, max: 1 }) as PercentileBucket),
+        5,
+      ),
+    );
+  deepEqual(gaps(1, 0, 10, 20, 30, 90), [{ from: 35, to: 90 }]);
+  deepEqual(gaps(5, 0, 5, 10, 20), [{ from: 15, to: 20 }]);
 });

@@ -20,6 +20,7 @@ typedef struct {
     gboolean has_read;         /* anything of the present JVM */
     guint64 wanted;            /* a bit for each metric */
     Cell *cells[METRIC_COUNT]; /* NULL, or one a bucket */
+    gboolean *spanned;         /* by bucket: a later tick stands for it */
 } Grid;
 
 const char *metric_unit(Metric metric) {
@@ -59,6 +60,9 @@ static void add_tick(const Tick *tick, gpointer data) {
                     ? (Cell){value, value * SECOND_MS / (double)weight_ms, weight_ms}
                     : (Cell){value * (double)weight_ms, value, weight_ms});
     }
+    for (guint i = axis_index(&grid->axis, tick->time_ms);
+         i > 0 && axis_start_ms(&grid->axis, i) > tick->time_ms - weight_ms; i--)
+        grid->spanned[i - 1] = TRUE;
     grid->has_read = TRUE;
 }
 
@@ -100,6 +104,7 @@ json_t *query_metrics(Query *query, GError **error) {
         !axis_choose(query, AXIS_OVER_ROLLUPS, &grid.axis, error))
         return NULL;
     grid.hourly = grid.axis.step_ms % HOUR_MS == 0;
+    g_autofree gboolean *spanned = grid.spanned = g_new0(gboolean, grid.axis.count);
     gint64 jvms = 0;
     for (guint i = 0; grid.axis.count && i < query_jvm_count(query); i++)
         jvms += add_jvm(&grid, query, query_jvm(query, i)->id);
@@ -110,6 +115,10 @@ json_t *query_metrics(Query *query, GError **error) {
             json_array_append_new(metrics, metric_to_json(&grid, metric));
         g_free(grid.cells[metric]);
     }
+    json_t *spans = json_array();
+    for (guint i = 0; i < grid.axis.count; i++)
+        json_array_append_new(spans, json_boolean(spanned[i]));
+    json_object_set_new(result, "spanned", spans);
     json_object_set_new(result, "jvms", json_integer(jvms));
     json_object_set_new(result, "metrics", metrics);
     return query_result(query, result, error);

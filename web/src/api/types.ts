@@ -354,6 +354,7 @@ export interface Categories {
 
 export interface Metrics extends Buckets {
   jvms: number;
+  spanned: boolean[];
   metrics: { name: string; counter: boolean; mean: Values; max: Values }[];
 }
 

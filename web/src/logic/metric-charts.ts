@@ -1,4 +1,4 @@
-import type { Metrics } from "../api/types";
+import type { Metrics, Values } from "../api/types";
 import { bytes, count, decimal, finePercent, type Format } from "./format";
 import { evenSteps, seriesColour, type Steps } from "./series";
 
@@ -60,6 +60,13 @@ export const METRIC_CHARTS: MetricChart[] = [
   { title: "Classes", format: count, lines: { loaded_class_count: "loaded" } },
 ];
 
+/** A step between two measurements takes the later one. */
+function filled(values: Values, spanned: boolean[]): Values {
+  const all = [...values];
+  for (let at = all.length - 2; at >= 0; at--) if (spanned[at]) all[at] ??= all[at + 1] ?? null;
+  return all;
+}
+
 /**
  * A level is drawn by its peak in each step, because a mean would hide how near a limit it came.
  * A rate is drawn by its mean. Undefined where none of the chart's metrics was measured.
@@ -71,7 +78,14 @@ export function metricSteps(chart: MetricChart, answer: Metrics): Steps | undefi
     const scale = name.endsWith("_us") ? 1e-6 : 1;
     const values = metric?.[metric.counter ? "mean" : "max"].map((value) => value && value * scale);
     return values?.some((value) => value !== null)
-      ? [{ label, colour: seriesColour(index), values, isMean: metric?.counter }]
+      ? [
+          {
+            label,
+            colour: seriesColour(index),
+            values: filled(values, answer.spanned),
+            isMean: metric?.counter,
+          },
+        ]
       : [];
   });
   return lines.length ? evenSteps(answer, lines) : undefined;

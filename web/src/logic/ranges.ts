@@ -62,6 +62,17 @@ function defaultRange(history: History, now: number): Range {
   return history.imported ? whole : { ...whole, from: Math.max(whole.from, whole.to - HOUR) };
 }
 
+/**
+ * A dump stands for the time before it, so a short axis ends in one that is taken after it. On a
+ * long axis that is too little to see.
+ */
+export function withNextDump(axis: Range, { lag }: History): Range {
+  const span = spanOf(axis);
+  return span > HOUR
+    ? axis
+    : { ...axis, to: axis.to + Math.round(Math.max(Math.min(lag, 5 * span), span / 10)) };
+}
+
 export function wholeRange({ from, to }: Range): Range {
   const margin = Math.max(SECOND, (to - from) / 100);
   return {

@@ -28,7 +28,18 @@ export function evenSteps({ from_ms: from, step_ms: step }: Buckets, lines: Line
   return { starts, ends: starts.map((start) => start + step), lines };
 }
 
-export function percentileSteps(buckets: PercentileBucket[], step: number): Steps {
+/** Where dumps are about as far apart as steps, some steps have none, and that is no gap. */
+function startsOf(buckets: PercentileBucket[], ends: number[]): number[] {
+  const spacings = buckets.slice(1).map(({ time_ms }, at) => time_ms - (buckets[at]?.time_ms ?? 0));
+  const usual = spacings.sort((a, b) => a - b)[Math.floor((spacings.length - 1) / 2)] ?? 0;
+  return buckets.map(({ time_ms: start, dumps }, at) => {
+    const before = ends[at - 1] ?? start;
+    return dumps <= 2 && spacings.length > 2 && start - before <= usual ? before : start;
+  });
+}
+
+/** With `sparse`, a step without a value had nothing to measure. */
+export function percentileSteps(buckets: PercentileBucket[], step: number, sparse = false): Steps {
   const names = ["max", "p99", "p90", "p50"] as const;
   const lines: Line[] = names.map((name) => ({
     label: name,
@@ -39,11 +50,11 @@ export function percentileSteps(buckets: PercentileBucket[], step: number): Step
   if (buckets.some(({ rollup }) => rollup)) {
     lines.push({ label: "mean", colour: "text", values: buckets.map(({ mean }) => mean ?? null) });
   }
-  return {
-    starts: buckets.map(({ time_ms }) => time_ms),
-    ends: buckets.map(({ time_ms, rollup }) => time_ms + Math.max(step, rollup ? 3_600_000 : 0)),
-    lines,
-  };
+  const ends = buckets.map(
+    ({ time_ms, rollup }) => time_ms + Math.max(step, rollup ? 3_600_000 : 0),
+  );
+  const starts = sparse ? buckets.map(({ time_ms }) => time_ms) : startsOf(buckets, ends);
+  return { starts, ends, lines };
 }
 
 /** What the largest value of each line is. */

@@ -5,7 +5,7 @@ import { useApi } from "../hooks/api";
 import { type Scope, ScopeContext, useScope } from "../hooks/scope";
 import { useZone } from "../hooks/zone";
 import { awaitsExit, historyOf, jvmsIn, jvmStatuses, STORE_DELAY } from "../logic/jvms";
-import { rangesOf } from "../logic/ranges";
+import { rangesOf, spanOf, withNextDump } from "../logic/ranges";
 import type { Route } from "../logic/route";
 import { type Range, SECOND, stepFor } from "../logic/time";
 import { Filters } from "./filters";
@@ -81,11 +81,13 @@ function SamplingNotes({ timeline }: { timeline?: TimelineAnswer }) {
 
 function Workspace() {
   const scope = useScope();
-  const { axis, parameters } = scope;
+  const { axis, parameters, history } = scope;
+  const asked = withNextDump(axis, history);
+  const points = Math.round((TIMELINE_POINTS * spanOf(asked)) / spanOf(axis));
   const timeline = useApi(
     "timeline",
-    { ...parameters, ...axis, points: TIMELINE_POINTS },
-    revisionOf(axis, scope),
+    { ...parameters, ...asked, points },
+    revisionOf(asked, scope),
   );
   return (
     <>

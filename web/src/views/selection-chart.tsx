@@ -51,15 +51,16 @@ export function PercentileBands({
   const { selection } = useScope();
   // A percentile of one or two dumps would be meaningless.
   const step = stepFor(selection, 60, spanOf(selection) < MINUTE ? 2 * SECOND : 5 * SECOND);
+  const sparse = series.startsWith("dwell:");
   const buckets = useSelection("percentiles", { series, frame, step: `${step}ms` });
   return (
     <Loaded from={buckets}>
       {(data) => (
         <SelectionChart
           label={label}
-          steps={percentileSteps(data, step)}
+          steps={percentileSteps(data, step, sparse)}
           format={format}
-          sparse={series.startsWith("dwell:")}
+          sparse={sparse}
         />
       )}
     </Loaded>

@@ -54,7 +54,8 @@ function drawGaps(context: Context2D, plot: Plot, timeline: Timeline) {
 /** Returns the number of threads at the top. */
 function drawThreads(context: Context2D, plot: Plot, timeline: Timeline): number {
   const buckets = timeline.dumps.map((_, bucket) => threadsAt(timeline, bucket));
-  const top = roundUp(Math.max(1, largest(buckets.map((threads) => sum(Object.values(threads))))));
+  const inSight = buckets.slice(0, Math.ceil((plot.axis.to - timeline.from_ms) / timeline.step_ms));
+  const top = roundUp(Math.max(1, largest(inSight.map((threads) => sum(Object.values(threads))))));
   buckets.forEach((threads, bucket) => {
     const start = timeline.from_ms + bucket * timeline.step_ms;
     const left = xOf(plot, start);

@@ -38,11 +38,16 @@ const EDGE_PX = 5;
 const WHEEL_DELAY_MS = 200;
 
 /** The axis as the wheel moves it. The route, and so every query, follows once the wheel stops. */
-function useWheelAxis(): [Range, (event: WheelEvent, pivot: number, width: number) => void] {
+function useWheelAxis(
+  loading: boolean,
+): [Range, (event: WheelEvent, pivot: number, width: number) => void] {
   const scope = useScope();
   const [moving, setMoving] = useState<Range>();
   const latest = useRef(scope);
   latest.current = scope;
+  // An axis that follows the present waits for its data, or it would end in a gap.
+  const answered = useRef(scope.axis);
+  if (!scope.live || !loading) answered.current = scope.axis;
   useEffect(() => {
     if (!moving) return;
     const rest = setTimeout(() => {
@@ -61,7 +66,7 @@ function useWheelAxis(): [Range, (event: WheelEvent, pivot: number, width: numbe
         : zoomed(axis, 2 ** (deltaY / 240), pivot),
     );
   };
-  return [moving ?? scope.axis, onWheel];
+  return [moving ?? answered.current, onWheel];
 }
 
 function RangeBox({
@@ -172,7 +177,7 @@ export function Timeline({ timeline: { data, error, loading } }: { timeline: Rem
   const { history, now, zone } = scope;
   const element = useRef<HTMLDivElement>(null);
   const { width } = useSize(element);
-  const [axis, onWheel] = useWheelAxis();
+  const [axis, onWheel] = useWheelAxis(loading);
   const [press, setPress] = useState<{ x: number; drag: Drag }>();
   const [pointer, setPointer] = useState<Point>();
 
@@ -205,7 +210,9 @@ export function Timeline({ timeline: { data, error, loading } }: { timeline: Rem
 
   // The answer is as old as one step of a range that follows the present.
   const stored = now - history.lag - 2 * stepFor(axis, 1000, 2 * SECOND);
-  const expected = { from: history.from, to: history.growing ? stored : history.to };
+  // The time from the last dump to the exit is no gap either.
+  const last = history.to - (history.imported ? 0 : history.lag);
+  const expected = { from: history.from, to: history.growing ? stored : last };
   return (
     <section class="timeline" aria-label="Timeline">
       {loading && <Progress />}

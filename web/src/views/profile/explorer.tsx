@@ -43,6 +43,12 @@ interface Props {
   actionsOf?: (node: TreeNode) => Action[];
 }
 
+const PLACEHOLDERS: Record<string, string> = {
+  "[folded]":
+    "Stands for frames of many rare stacks. Their time is counted, but their names are not known.",
+  "[truncated]": "Stands for the outer frames of stacks that were cut short.",
+};
+
 function Details({
   node: { spot },
   tree,
@@ -57,7 +63,7 @@ function Details({
     <Scroller label="The chosen frame" class="details">
       <div aria-live="polite">
         <h2>{rest}</h2>
-        <p class="muted">{prefix.slice(0, -1)}</p>
+        <p class="muted">{PLACEHOLDERS[spot.name] ?? prefix.slice(0, -1)}</p>
       </div>
       <SourceLink frame={frameOf(spot)} tabbable />
       <SpotFigures spot={spot} summary={tree.summary} />

@@ -95,6 +95,8 @@ def test_growth_shows_in_a_mix_of_histograms(java, sample, store):
     assert "Leaky$Session" in [row["class"] for row in memory["growing"]]
     assert not memory["growing_live"]
     assert [each["histograms"] for each in daemon.api("memory", to=1)["jvms"]] == [4]
+    assert daemon.api("memory", histogram_jvm_id=memory["jvm_id"]) == memory
+    assert daemon.api("memory", histogram_jvm_id=memory["jvm_id"] + 1)["classes"] == []
 
 
 def test_what_is_asked_for_is_not_charged_to_the_budget(java, sample, store):

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useId, useMemo, useState } from "preact/hooks";
+import { useIsNarrow } from "../hooks/size";
 import type { Format } from "../logic/format";
 import { ROW_HEIGHT, VirtualList } from "./virtual-list";
 
@@ -8,6 +9,8 @@ export interface Column<Row> {
   hint?: string;
   /** In pixels. Columns without one share what is left. */
   width?: number;
+  /** A phone has no room for it. */
+  minor?: boolean;
   /** What it sorts by. */
   value: (row: Row) => string | number | bigint | null | undefined;
   /** Makes it a column of numbers. */
@@ -45,14 +48,21 @@ function cellOf<Row>(row: Row, { value, format, render }: Column<Row>) {
   return typeof content === "number" && format ? format(content) : (content ?? "–");
 }
 
+/** Those that there is room for. */
+export function useColumns<Row>(all: readonly Column<Row>[]) {
+  const isNarrow = useIsNarrow();
+  return all.filter(({ minor }) => !(minor && isNarrow));
+}
+
 /** A sortable table of any length. */
 export function Grid<Row>(props: Props<Row>) {
-  const { columns, keyOf, onChoose, onOpen, maxRows } = props;
+  const { keyOf, onChoose, onOpen, maxRows } = props;
+  const columns = useColumns(props.columns);
   const id = useId();
   const [ownSort, setOwnSort] = useState("");
   const sort = props.sort ?? ownSort;
   const descending = sort.startsWith("-");
-  const sortColumn = columns.find(({ title }) => title === sort.replace(/^-/, ""));
+  const sortColumn = props.columns.find(({ title }) => title === sort.replace(/^-/, ""));
   const rows = useMemo(
     () => sorted(props.rows, sortColumn, descending),
     [props.rows, sortColumn, descending],

@@ -6,6 +6,7 @@ export function barColumn<Row>(share: (row: Row) => number, colour?: string): Co
   return {
     title: "Bar",
     width: 80,
+    minor: true,
     value: share,
     render: (row) => <Bar share={share(row)} colour={colour} />,
   };

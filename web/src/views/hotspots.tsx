@@ -4,7 +4,6 @@ import { Panel } from "../components/panel";
 import { Loaded } from "../components/states";
 import { replaceRoute, navigate, linkTo } from "../hooks/route";
 import { useScope, useSelection } from "../hooks/scope";
-import { useIsNarrow } from "../hooks/size";
 import { AMOUNT_FORMATS, totalOf } from "../logic/amounts";
 import { count, percent } from "../logic/format";
 import { shortName } from "../logic/frame";
@@ -96,7 +95,6 @@ function CallersAndCallees({ name }: { name: string }) {
 
 export function HotspotsView() {
   const { route } = useScope();
-  const isNarrow = useIsNarrow();
   const sort = route.sort ?? "-Self";
   const answer = useSelection("hotspots", {
     ...profileParameters(route),
@@ -118,7 +116,7 @@ export function HotspotsView() {
           <Grid
             label="Hot spots"
             rows={data.hotspots}
-            columns={[...spotColumns(data, isNarrow), nameColumn("Name")]}
+            columns={[...spotColumns(data), nameColumn("Name")]}
             keyOf={({ name }) => name}
             chosen={chosen}
             onChoose={({ name }) => replaceRoute({ spot: name })}

@@ -35,14 +35,16 @@ function lockColumns(most: number): Column<Lock>[] {
     {
       title: "Most waiters",
       hint: "In one dump",
+      minor: true,
       width: 100,
       format: count,
       value: (lock) => lock.max_waiters,
     },
-    { title: "Samples", width: 76, format: count, value: (lock) => lock.samples },
-    { title: "Kind", width: 100, value: (lock) => lock.lock_kind },
+    { title: "Samples", minor: true, width: 76, format: count, value: (lock) => lock.samples },
+    { title: "Kind", minor: true, width: 100, value: (lock) => lock.lock_kind },
     {
       title: "Lock",
+      minor: true,
       value: (lock) => lock.lock_class,
       render: (lock) => <FrameLine name={lock.lock_class ?? "unknown"} />,
     },

@@ -214,7 +214,8 @@ function Classes({ memory }: { memory: Memory }) {
 }
 
 function Growth({ memory }: { memory: Memory }) {
-  const used = memory.growing_times_ms.length;
+  const { zone, now } = useScope();
+  const { 0: first = 0, length: used } = memory.growing_times_ms;
   const metrics = useMetrics({
     names: "heap_after_gc_bytes",
     ...(memory.jvm_id && { "jvm-id": memory.jvm_id }),
@@ -236,7 +237,8 @@ function Growth({ memory }: { memory: Memory }) {
       <Panel
         title="Classes that keep growing"
         aside={
-          used >= 3 && `over ${used} histograms${memory.growing_live ? "" : ", garbage included"}`
+          used >= 3 &&
+          `${used} histograms since ${shortTimeText(first, zone, now)}${memory.growing_live ? "" : ", garbage included"}`
         }
       >
         {memory.growing.length ? (

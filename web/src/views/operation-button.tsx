@@ -102,7 +102,7 @@ function CostDialog<R extends Operation>(props: DialogProps<R>) {
 
 /** A button for a histogram, heap dump or capture. It shows the cost, and asks to confirm. */
 export function OperationButton<R extends Operation>(props: Props<R>) {
-  const { status, service, selectedJvms } = useScope();
+  const { status, service, selectedJvms, route: shown } = useScope();
   const [asking, setAsking] = useState(false);
   const [work, setWork] = useState<Work<R>>({});
 
@@ -145,7 +145,8 @@ export function OperationButton<R extends Operation>(props: Props<R>) {
   }
 
   const isSelected = (id: number | null) =>
-    Number(selectedJvms.some(({ jvm_id }) => jvm_id === id));
+    Number(selectedJvms.some(({ jvm_id }) => jvm_id === id)) +
+    Number(String(id) === shown["histogram-jvm-id"]);
   const jvms = jvmStatuses(status, service)
     .filter(({ jvm_id }) => jvm_id)
     .sort((a, b) => isSelected(b.jvm_id) - isSelected(a.jvm_id))

@@ -11,6 +11,7 @@ export function percentileColumns(
     title: name,
     hint,
     width,
+    minor: true,
     format,
     value: (row) => row[name],
   }));

@@ -1,8 +1,8 @@
 import { useEffect, useId, useMemo, useState } from "preact/hooks";
 import { FrameLine } from "../../components/frame";
+import { useColumns } from "../../components/grid";
 import { VirtualList } from "../../components/virtual-list";
 import { recall, remember } from "../../hooks/session";
-import { useIsNarrow } from "../../hooks/size";
 import { frameOf } from "../../logic/amounts";
 import { count, largest } from "../../logic/format";
 import { initialView } from "../../logic/initial-view";
@@ -65,12 +65,11 @@ function useOpenNodes({ tree, chosen }: ShapeProps) {
 export function CallTree(props: ShapeProps) {
   const { tree, chosen, onChoose, loadMore } = props;
   const id = useId();
-  const isNarrow = useIsNarrow();
   const [open, setOpen] = useOpenNodes(props);
   const [restKey, setRestKey] = useState<string>();
   const [openingAll, setOpeningAll] = useState<Branch>();
   const rows = useMemo(() => visibleRows(tree, open), [tree, open]);
-  const columns = useMemo(() => spotColumns(tree.summary, isNarrow), [tree.summary, isNarrow]);
+  const columns = useColumns(spotColumns(tree.summary));
   const currentKey = restKey ?? chosen?.id;
   const current = useMemo(
     () => rows.findIndex(({ key }) => key === currentKey),

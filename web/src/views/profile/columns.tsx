@@ -97,7 +97,10 @@ function amountColumns(summary: Summary): Column<Spot>[] {
 }
 
 /** The figures of a tree's nodes, or of hot spots. On a phone the names need the room. */
-export function spotColumns(summary: Summary, isNarrow: boolean): Column<Spot>[] {
+export function spotColumns(summary: Summary): Column<Spot>[] {
   const columns = summary.baseline ? comparisonColumns(summary) : amountColumns(summary);
-  return columns.filter(({ title }) => !isNarrow || title === "Share" || title === "Relative");
+  return columns.map((column) => ({
+    ...column,
+    minor: !["Share", "Relative"].includes(column.title),
+  }));
 }

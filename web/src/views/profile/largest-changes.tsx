@@ -1,7 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { Grid } from "../../components/grid";
 import { Note } from "../../components/states";
-import { useIsNarrow } from "../../hooks/size";
 import { largestChanges, type NameChange } from "../../logic/changes";
 import type { ShapeProps } from "./explorer";
 import { nameColumn, spotColumns } from "./columns";
@@ -9,14 +8,13 @@ import { nameColumn, spotColumns } from "./columns";
 /** The answer of a comparison as a flat list. A row leads to its place in the tree. */
 export function LargestChanges({ tree, chosen, onChoose }: ShapeProps) {
   const changes = useMemo(() => largestChanges(tree), [tree]);
-  const isNarrow = useIsNarrow();
   if (!changes.length) return <Note>Nothing changed by clearly more than chance explains.</Note>;
   return (
     <Grid<NameChange>
       label="Largest changes"
       rows={changes}
       maxRows={4}
-      columns={[...spotColumns(tree.summary, isNarrow), nameColumn("Largest changes")]}
+      columns={[...spotColumns(tree.summary), nameColumn("Largest changes")]}
       keyOf={({ name }) => name}
       chosen={chosen?.spot.name}
       onChoose={({ node }) => onChoose(node)}

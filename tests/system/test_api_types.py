@@ -68,7 +68,7 @@ def test_real_replies_have_the_types_that_the_ui_expects(java, sample, store):
     )
     requests += [("heap/summaries", {}), ("heap/analysis", {})]
     requests += [("heap/summary", dict(id=1, baseline=1))]
-    requests += [("instant", dict(service="shop"))]
+    requests += [("instant", dict(service="shop")), ("pools", {}), ("dependencies", {})]
     replies += [["Replies", route, server.api(route, **query)] for route, query in requests]
     replies += [
         ["DryRun", None, server.api("heap/dump", {"jvm_id": number, "dry_run": True})]

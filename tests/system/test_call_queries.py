@@ -130,7 +130,7 @@ def test_locks_and_threads_name_their_peers(past):
     )
     (lock,) = past.json("locks", "--jvm-id", 1)
     assert [{key: call[key] for key in holders[0]} for call in lock["holder_calls"][:3]] == holders
-    assert f"for {holders[0]['request']}" in past.run("locks", "--jvm-id", 1).stdout
+    assert holders[0]["request"] in past.run("locks", "--jvm-id", 1).stdout
 
     thread = past.json("threads", "--jvm-id", 1)[0]
     peers = totals(past, "peer", f"jvm_id = 1 AND thread_id = {thread['thread_id']}")

@@ -51,6 +51,6 @@ char *call_text(const json_t *call) {
         g_string_append_c(out, ')');
     }
     append_part(out, "running ", text_of(call, "statement"));
-    append_part(out, "for ", text_of(call, "request"));
+    append_part(out, out->len ? "for " : "working on ", text_of(call, "request"));
     return g_string_free(out, !out->len);
 }

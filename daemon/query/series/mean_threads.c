@@ -8,7 +8,7 @@
 #include "store/read/shape_totals.h"
 
 /* Thread names that fold badly must not make a result without end. */
-enum { MOST_SERIES = 200 };
+enum { MOST_SERIES = 200, MOST_SERIES_OF_FACTS = 1000 };
 
 /* One JVM's dumps, or its dumps of virtual threads: each is weighted by itself. */
 typedef struct {
@@ -65,7 +65,8 @@ static guint series_index(Reader *reader, const char *name) {
         return place - 1;
     GPtrArray *all = reader->threads->series;
     const char *others = dictionary_intern(reader->query->dictionary, OTHER_FACT);
-    if (all->len >= MOST_SERIES && name != others)
+    if (all->len >= (reader->by >= THREADS_BY_FACT ? MOST_SERIES_OF_FACTS : MOST_SERIES) &&
+        name != others)
         return series_index(reader, others);
     MeanSeries *series = g_malloc0(sizeof *series + reader->axis->count * sizeof(double));
     series->name = name;

@@ -75,7 +75,7 @@ void calls_begin_dump(Calls *calls, Db *db, gint64 jvm_id, const Dump *dump) {
     guint64 hash = dump->network;
     for (guint i = 0; i < dump->listens_on->len; i++)
         hash += hash_text(0, dump->listens_on->pdata[i]);
-    if (dump->network && hash != calls->listeners_hash) {
+    if (dump->network && dump->source != SOURCE_VIRTUAL && hash != calls->listeners_hash) {
         write_listeners(db, jvm_id, dump);
         calls->listeners_hash = hash;
     }

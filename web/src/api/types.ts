@@ -1,6 +1,7 @@
 /** The answers of the routes, as far as the UI reads them. jstrata-api(7) describes them. */
 
 import type { Activity, ByActivity } from "../logic/activity";
+import type { Call, Dependencies, Pools } from "./call-types";
 import type { HeapReplies } from "./heap-types";
 
 export type Values = (number | null)[];
@@ -261,7 +262,7 @@ export interface Lanes extends Buckets {
   threads: Lane[];
 }
 
-export interface DumpedThread {
+export interface DumpedThread extends Call {
   thread_id: number;
   name: string;
   native_frames: string | null;
@@ -269,6 +270,7 @@ export interface DumpedThread {
     lock_class: string | null;
     owner_thread_id: number | null;
     owner_name: string | null;
+    readers: number | null;
   } | null;
   holds: { lock_class: string | null; depth: number | null; waiters: number }[] | null;
 }
@@ -317,6 +319,8 @@ export interface Lock {
   peak_ms: number;
   jvm_id: number;
   unknown_holder_ms: number;
+  max_readers: number | null;
+  holder_calls: (Call & { total_ms: number })[];
   waiters: LockStack[];
   holders: LockStack[];
   held_by: { thread_name: string; total_ms: number }[];
@@ -339,13 +343,20 @@ export type Place = { method: string | null; file: string | null; line: number |
 export type Caller = CallTime & Place;
 export type CallingMethod = Caller & { lines: Caller[] };
 
+/** It has the one name that `by` asked for. */
 export interface Category extends CallTime {
-  category: string;
+  category?: string;
+  peer?: string;
+  peer_service?: string | null;
+  path?: string;
+  statement?: string;
+  request?: string;
   methods: CallingMethod[];
   method_count: number;
 }
 
 export interface Categories {
+  total: number;
   jvms: number;
   rollups_until_ms: number | null;
   categories: Category[];
@@ -450,6 +461,7 @@ export interface DumpSummary {
 export interface Replies extends HeapReplies {
   captures: Captures;
   categories: Categories;
+  dependencies: Dependencies;
   dwells: Dwell[];
   findings: Finding[];
   "heap/waiting": WaitingHeapDump[];
@@ -462,6 +474,7 @@ export interface Replies extends HeapReplies {
   metrics: Metrics;
   overview: Overview;
   percentiles: PercentileBucket[];
+  pools: Pools;
   schema: Schema;
   status: Status;
   summary: DumpSummary[];

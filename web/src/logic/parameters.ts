@@ -2,6 +2,7 @@
 
 import type { Parameters } from "../api/client";
 import type { Spot } from "../api/types";
+import { CALL_KEYS, NO_CALL_FILTERS } from "./calls";
 import type { Change, Route } from "./route";
 import type { Range } from "./time";
 import { transformParameter } from "./transforms";
@@ -40,14 +41,17 @@ export const NO_THREAD_FILTERS: Change = {
   pool: undefined,
   thread: undefined,
   activity: undefined,
+  ...NO_CALL_FILTERS,
 };
 
 /** Which threads the filters leave; "" for all. */
-export function threadFiltersText({ pool, thread, activity }: Route): string {
+export function threadFiltersText(route: Route): string {
+  const { pool, thread, activity } = route;
   const parts = [
     pool && `in the pool ${pool}`,
     thread && `whose names match ${thread}`,
     activity && activity !== "all" && `with the activity ${activity.replaceAll(",", " or ")}`,
+    ...CALL_KEYS.map(([key]) => route[key] && `with the ${key} ${route[key]}`),
   ].filter(Boolean);
   return parts.length ? `threads ${parts.join(", ")}` : "";
 }

@@ -1,6 +1,7 @@
 /** What an HTML report says about its own selection. */
 
 import type { TreeAnswer } from "../api/types";
+import { CALL_KEYS, type CallKey } from "./calls";
 import { timeText } from "./time";
 import { stepText } from "./transforms";
 
@@ -16,7 +17,8 @@ type TextFilter = "pool" | "thread" | "frame" | "category" | "detail" | "search"
 
 export interface Report extends Side {
   title: string;
-  filters: Record<TextFilter, string | null> & { activities: string[] };
+  filters: Record<TextFilter, string | null> &
+    Partial<Record<CallKey, string | null>> & { activities: string[] };
   baseline?: Side;
   tree: TreeAnswer;
   inverted: TreeAnswer;
@@ -42,6 +44,7 @@ export function conditionsOf(report: Omit<Report, "tree" | "inverted">): [string
     "Threads that match": filters.thread,
     "Stacks with a frame that matches": filters.frame,
     Category: filters.category,
+    ...Object.fromEntries(CALL_KEYS.map(([key, title]) => [title, filters[key]])),
     Activities: filters.activities.join(", "),
     Events: filters.detail,
     Search: filters.search,

@@ -4,6 +4,7 @@ import { useApi } from "../hooks/api";
 import { navigate } from "../hooks/route";
 import { useScope } from "../hooks/scope";
 import { jvmLabel } from "../logic/jvms";
+import { NO_THREAD_FILTERS, threadFiltersText } from "../logic/parameters";
 
 const POOLS_REFRESH_MS = 30_000;
 
@@ -31,8 +32,8 @@ export function Filters() {
   const pools = usePools();
   const jvmOptions: Options = jvms.map((jvm) => [String(jvm.jvm_id), jvmLabel(jvm, zone, now)]);
   const ofPid = jvms.find(({ pid }) => String(pid) === route.pid)?.jvm_id;
-  const isFiltered = route["jvm-id"] ?? route.pid ?? route.pool ?? route.thread ?? route.activity;
-  const none = { "jvm-id": "", pid: "", pool: "", thread: "", activity: "" };
+  const isFiltered = route["jvm-id"] ?? route.pid ?? route.activity ?? threadFiltersText(route);
+  const none = { "jvm-id": "", pid: "", ...NO_THREAD_FILTERS };
   return (
     <div class="filters" role="group" aria-label="Filters">
       {isFiltered && (

@@ -4,10 +4,12 @@ import { Loaded, Note } from "../components/states";
 import { useApi } from "../hooks/api";
 import { type Scope, ScopeContext, useScope } from "../hooks/scope";
 import { useZone } from "../hooks/zone";
+import { callFiltersOf } from "../logic/calls";
 import { awaitsExit, historyOf, jvmsIn, jvmStatuses, STORE_DELAY } from "../logic/jvms";
 import { rangesOf, spanOf, withNextDump } from "../logic/ranges";
 import type { Route } from "../logic/route";
 import { type Range, SECOND, stepFor } from "../logic/time";
+import { CallFilters } from "./call-filters";
 import { Filters } from "./filters";
 import { FindingsStrip } from "./findings-strip";
 import { SourceSetting } from "./source-setting";
@@ -54,7 +56,14 @@ function scopeOf({ service, route, status }: Props, jvms: Jvm[], zone: string): 
     jvms,
     selectedJvms: jvmsIn(chosen, ranges.selection),
     jvmParameters,
-    parameters: { ...jvmParameters, ...ranges.selection, pool, thread, activity },
+    parameters: {
+      ...jvmParameters,
+      ...ranges.selection,
+      pool,
+      thread,
+      activity,
+      ...callFiltersOf(route),
+    },
     revision: revisionOf(ranges.selection, { history, live: ranges.live, now, jvms }),
   };
 }
@@ -96,6 +105,7 @@ function Workspace() {
         <span class="spacer" />
         <Filters />
       </div>
+      <CallFilters />
       <Timeline timeline={timeline} />
       <SamplingNotes timeline={timeline.data} />
       {timeline.data && <FindingsStrip findings={timeline.data.findings} />}

@@ -2,7 +2,8 @@ import type { FunctionComponent } from "preact";
 import { useKeys } from "../hooks/keys";
 import { navigate, linkTo } from "../hooks/route";
 import { useScope } from "../hooks/scope";
-import { CallsView } from "../views/calls";
+import { CallsView } from "../views/calls/calls";
+import { MapView } from "../views/calls/map";
 import { CapturesView } from "../views/captures";
 import { CompareView } from "../views/compare";
 import { EvidenceView } from "../views/evidence";
@@ -11,6 +12,7 @@ import { JvmView } from "../views/jvm";
 import { LocksView } from "../views/locks";
 import { MemoryView } from "../views/memory";
 import { PercentilesView } from "../views/percentiles";
+import { PoolsView } from "../views/pools";
 import { FlameView, TreeView } from "../views/profile/profile";
 import { SqlView } from "../views/sql/console";
 import { ThreadsView } from "../views/threads/threads";
@@ -28,6 +30,8 @@ const VIEWS: [name: string, title: string, View: FunctionComponent][] = [
   ["jvm", "JVM", JvmView],
   ["compare", "Compare", CompareView],
   ["sql", "SQL", SqlView],
+  ["map", "Map", MapView],
+  ["pools", "Pools", PoolsView],
   ["memory", "Memory", MemoryView],
   ["captures", "Captures", CapturesView],
 ];

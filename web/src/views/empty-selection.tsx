@@ -48,6 +48,6 @@ export function ExpiredNote({ until }: { until: number | null | undefined }) {
 /** For views of whole JVMs, under filters that suggest otherwise. */
 export function WholeJvmNote() {
   return threadFiltersText(useScope().route) ? (
-    <Note>This view shows whole JVMs. The filters on pool, thread and activity do not apply.</Note>
+    <Note>This view shows whole JVMs. The filters on threads do not apply.</Note>
   ) : null;
 }

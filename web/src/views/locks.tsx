@@ -1,5 +1,6 @@
 import type { Lock, Locks, LockStack } from "../api/types";
 import { ActivityName } from "../components/activity";
+import { CallText } from "../components/call";
 import { FrameLine } from "../components/frame";
 import { type Column, Grid } from "../components/grid";
 import { Panel, Scroller } from "../components/panel";
@@ -8,7 +9,7 @@ import { Loaded } from "../components/states";
 import { replaceRoute, linkTo } from "../hooks/route";
 import { useScope, useSelection } from "../hooks/scope";
 import { frameOf } from "../logic/amounts";
-import { count, largest, percent, threadTime } from "../logic/format";
+import { count, largest, percent, plural, threadTime } from "../logic/format";
 import { barColumn } from "./bar-column";
 import { ExpiredNote, EmptySelection } from "./empty-selection";
 
@@ -56,7 +57,7 @@ function lockColumns(most: number): Column<Lock>[] {
     {
       title: "Held by",
       hint: "By the wait time that each thread caused",
-      value: (lock) => holdersText(lock) || "unknown",
+      value: (lock) => holdersText(lock) || (lock.max_readers ? "readers" : "unknown"),
     },
   ];
 }
@@ -90,6 +91,12 @@ function HolderShares({ lock }: { lock: Lock }) {
           {place.method ? <FrameLine frame={frameOf(place)} /> : "no application frame"}
         </p>
       ))}
+      {lock.holder_calls.map((call) => (
+        <div class="counted-call">
+          <b class="share">{shareOf(call, lock)}</b>
+          <CallText call={call} />
+        </div>
+      ))}
       <p class="muted">Held by {holdersText(lock)}</p>
     </div>
   );
@@ -111,7 +118,13 @@ function HoldersAndWaiters({ lock }: { lock: Lock }) {
               For {percent(lock.unknown_holder_ms / lock.wait_ms)} of the waiting the holder is
               unknown.
               {lock.lock_kind === "synchronizer" &&
+                !lock.max_readers &&
                 " A plain dump does not say who holds a java.util.concurrent lock."}
+            </p>
+          )}
+          {lock.max_readers && (
+            <p class="card">
+              Up to {plural(lock.max_readers, "reader")} held this lock while a writer waited.
             </p>
           )}
           {lock.max_locks > 1 && (

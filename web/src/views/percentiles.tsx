@@ -7,6 +7,7 @@ import { Loaded } from "../components/states";
 import { ThreadName } from "../components/thread-name";
 import { replaceRoute, navigate } from "../hooks/route";
 import { useScope, useSelection } from "../hooks/scope";
+import { CALL_KEYS } from "../logic/calls";
 import { count, decimal, duration, type Format, largest, percent, plural } from "../logic/format";
 import { shortName } from "../logic/frame";
 import { shortTimeText } from "../logic/time";
@@ -124,7 +125,8 @@ function OverTime({ subject }: { subject: string }) {
   const series = isDwell ? `dwell:${name}` : subject;
   const format = isDwell ? duration : decimal;
   const histogram = useSelection("histogram", { series, bins: 30 });
-  const title = `${isDwell ? "Dwell" : "Threads"} in ${method ? shortName(method) : `the ${kind} ${name}`}${(histogram.data?.jvms ?? 0) > 1 ? ", per JVM" : ""}`;
+  const isCall = CALL_KEYS.some(([key]) => key === kind);
+  const title = `${isDwell ? "Dwell" : "Threads"} ${isCall ? "with" : "in"} ${method ? shortName(method) : `the ${kind} ${name}`}${(histogram.data?.jvms ?? 0) > 1 ? ", per JVM" : ""}`;
   const measures = (
     <Segments
       label="Measure"

@@ -94,7 +94,7 @@ static void print_holders(const json_t *lock) {
     const char *name = text_of(lock, "lock_class") ?: "a lock";
     json_int_t readers = json_integer_value(json_object_get(lock, "max_readers"));
     if (text_of(lock, "holder_call"))
-        print_text_line("For %s of the waiting, the holder of %s was: %s",
+        print_text_line("For %s of the waiting, the holder of %s was %s",
                         duration_of(heaviest(lock, "holder_calls"), "total_ms").text, name,
                         text_of(lock, "holder_call"));
     if (readers)

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import { apiUrl, get } from "../../api/client";
 import type { Dump, DumpedThread, Replies, ThreadGroup } from "../../api/types";
 import { ActivityName } from "../../components/activity";
+import { CallText } from "../../components/call";
 import { Scroller } from "../../components/panel";
 import { Stack } from "../../components/stack";
 import { Empty, Loaded, Note } from "../../components/states";
@@ -9,12 +10,14 @@ import { useLoad } from "../../hooks/api";
 import { useKeys } from "../../hooks/keys";
 import { replaceRoute, navigate, linkTo } from "../../hooks/route";
 import { useScope } from "../../hooks/scope";
+import { countCalls } from "../../logic/calls";
 import { count, plural } from "../../logic/format";
 import { shortName } from "../../logic/frame";
 import { exactTimeText, MINUTE } from "../../logic/time";
 
 const FIRST_GROUPS = 100;
 const FIRST_NAMES = 3;
+const FIRST_CALLS = 5;
 
 const linkToThread = (dump: Dump, id: number) =>
   linkTo({ "instant-jvm-id": dump.jvm_id, "thread-id": id });
@@ -37,6 +40,8 @@ function Waiting({ dump, thread: { waits_for: lock } }: { dump: Dump; thread: Du
         <a href={linkToThread(dump, lock.owner_thread_id)}>
           {lock.owner_name ?? `thread ${lock.owner_thread_id}`}
         </a>
+      ) : lock.readers ? (
+        plural(lock.readers, "reader")
       ) : (
         "a thread that the dump does not name"
       )}
@@ -90,8 +95,26 @@ function ChosenThread({ dumps, id }: { dumps: Dump[]; id: number }) {
       </p>
       <Waiting dump={dump} thread={thread} />
       <NativeFrames thread={thread} />
+      <CallText call={thread} />
       <Stack frames={group.frames} truncated={group.truncated} remarks={lockRemarks(thread)} />
     </div>
+  );
+}
+
+function Calls({ threads }: { threads: DumpedThread[] }) {
+  const calls = countCalls(threads);
+  return (
+    <>
+      {calls.slice(0, FIRST_CALLS).map(({ call, threads: number }) => (
+        <div class="counted-call">
+          {threads.length > 1 && <b>{count(number)}</b>}
+          <CallText call={call} />
+        </div>
+      ))}
+      {calls.length > FIRST_CALLS && (
+        <p class="muted">and {plural(calls.length - FIRST_CALLS, "other call")}</p>
+      )}
+    </>
   );
 }
 
@@ -137,6 +160,7 @@ function Group({
           </p>
           {threads.length === 1 && <Waiting dump={dump} thread={first} />}
           {threads.length === 1 && <NativeFrames thread={first} />}
+          <Calls threads={threads} />
           <Stack
             frames={frames}
             truncated={group.truncated}

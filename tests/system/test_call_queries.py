@@ -135,6 +135,7 @@ def test_locks_and_threads_name_their_peers(past):
     thread = past.json("threads", "--jvm-id", 1)[0]
     peers = totals(past, "peer", f"jvm_id = 1 AND thread_id = {thread['thread_id']}")
     assert thread["peer_ms"] == peers[thread["peer"]] == max(peers.values())
+    assert thread["peer"] in past.run("threads", "--jvm-id", 1).stdout.splitlines()[1]
 
 
 def test_pprof_has_labels(past, tmp_path):

@@ -25,8 +25,8 @@ static const Column COLUMNS[] = {
     {"name", "THREAD", CELL_PLAIN},
     {"pool", NULL, CELL_PLAIN},
     {"virtual", NULL, CELL_PLAIN},
-    {"peer", "MAIN PEER", CELL_PLAIN},
     {"peer_ms", NULL, CELL_PLAIN},
+    {"peer", NULL, CELL_PLAIN}, /* last; it gets a heading if any thread has one */
     {0},
 };
 
@@ -46,7 +46,13 @@ static void print(const Query *query, const json_t *result, TableFormat format) 
     size_t count = json_array_size(threads);
     if (format == TABLE_TEXT && !parameter_text(query->parameters, "limit"))
         count = MIN(count, SHOWN_THREADS);
-    g_autoptr(Table) table = table_new(format, COLUMNS);
+    Column columns[G_N_ELEMENTS(COLUMNS)];
+    memcpy(columns, COLUMNS, sizeof columns);
+    for (size_t i = 0; i < count; i++) {
+        if (number_in(json_array_get(threads, i), "peer_ms"))
+            columns[G_N_ELEMENTS(COLUMNS) - 2].heading = "MAIN PEER";
+    }
+    g_autoptr(Table) table = table_new(format, columns);
     for (size_t i = 0; i < count; i++) {
         json_t *thread = json_array_get(threads, i);
         json_object_set(thread, "from_ms", json_object_get(result, "from_ms"));

@@ -91,12 +91,6 @@ function HolderShares({ lock }: { lock: Lock }) {
           {place.method ? <FrameLine frame={frameOf(place)} /> : "no application frame"}
         </p>
       ))}
-      {lock.holder_calls.map((call) => (
-        <div class="counted-call">
-          <b class="share">{shareOf(call, lock)}</b>
-          <CallText call={call} />
-        </div>
-      ))}
       <p class="muted">Held by {holdersText(lock)}</p>
     </div>
   );
@@ -132,6 +126,16 @@ function HoldersAndWaiters({ lock }: { lock: Lock }) {
               This row has several locks, up to {count(lock.max_locks)} at once. The same threads
               wait for them in the same code, so the dumps cannot tell them apart.
             </p>
+          )}
+          {lock.holder_calls.length > 0 && (
+            <div class="card">
+              {lock.holder_calls.map((call) => (
+                <div class="counted-call">
+                  <b class="share">{shareOf(call, lock)}</b>
+                  <CallText call={call} />
+                </div>
+              ))}
+            </div>
           )}
           {lock.held_by.length > 0 && <HolderShares lock={lock} />}
           <Stacks stacks={lock.holders} lock={lock} />

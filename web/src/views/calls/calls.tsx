@@ -79,7 +79,7 @@ function Callers({ category, title }: { category: Category; title: string }) {
         chosen={chosen && keyOf(chosen)}
         onChoose={(row) => setKey(keyOf(row))}
       />
-      {chosen && chosen.lines.length > 1 && (
+      {category.category && chosen && chosen.lines.length > 1 && (
         <Grid
           label="Lines"
           rows={chosen.lines}
@@ -98,13 +98,13 @@ function OverTime({ by, names, title }: { by: Grouping; names: string[]; title: 
     series
       .filter(({ name }) => limit ?? names.includes(name))
       .map(({ name, values }) => ({
-        label: name.length > 48 ? `${name.slice(0, 47)}…` : name,
+        label: limit && name.length > 22 ? `${name.slice(0, 21)}…` : name,
         colour: seriesColour(names.includes(name) ? names.indexOf(name) : CHARTED),
         values,
         isMean: true,
       }));
   return (
-    <Panel title={`Mean threads by ${title}`}>
+    <Panel title={`Mean threads by ${title}`} class={limit ? "by-call" : ""}>
       <Loaded from={timeline}>
         {(data) => (
           <SelectionChart

@@ -13,7 +13,7 @@ import { type Change, fragmentOf } from "../../logic/route";
 import { around, layOut, type MapEdge, type MapNode } from "../../logic/service-map";
 import { EmptySelection } from "../empty-selection";
 
-const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [190, 40, 170, 22, 36];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [190, 40, 170, 40, 44];
 const MOST_DRAWN = 30;
 
 const EXTENTS = [
@@ -49,7 +49,7 @@ const middle = ({ row }: MapNode) => MARGIN + row * (HEIGHT + GAP_Y) + HEIGHT / 
 const clipped = (text: string) => (text.length > 25 ? `${text.slice(0, 24)}…` : text);
 
 /** An arrow against the flow goes over the top of both boxes. */
-function courseOf({ from, to }: MapEdge): { path: string; x: number; y: number } {
+function courseOf({ from, to }: MapEdge, edges: MapEdge[]): { path: string; x: number; y: number } {
   if (from.column >= to.column) {
     const [x1, x2] = [left(from) + WIDTH * 0.7, left(to) + WIDTH * 0.3];
     const [y1, y2] = [middle(from) - HEIGHT / 2, middle(to) - HEIGHT / 2];
@@ -57,15 +57,22 @@ function courseOf({ from, to }: MapEdge): { path: string; x: number; y: number }
     return {
       path: `M${x1} ${y1}C${x1} ${top} ${x2} ${top} ${x2} ${y2 - 6}`,
       x: (x1 + x2) / 2,
-      y: top + 2,
+      y: top + 9,
     };
   }
-  const [x1, y1, x2, y2] = [left(from) + WIDTH, middle(from), left(to) - 8, middle(to)];
-  const bend = x1 + GAP_X / 4;
+  // Arrows to one box arrive side by side, so that each has room for its figure.
+  const callers = edges
+    .filter((edge) => edge.to === to && edge.from.column < to.column)
+    .map((edge) => edge.from)
+    .sort((a, b) => a.row - b.row);
+  const spacing = Math.min(15, (HEIGHT + 10) / callers.length);
+  const y2 = middle(to) + spacing * (callers.indexOf(from) - (callers.length - 1) / 2);
+  const [x1, y1, x2] = [left(from) + WIDTH, middle(from), left(to) - 8];
+  const bend = x1 + GAP_X / 5;
   return {
-    path: `M${x1} ${y1}C${bend} ${y1} ${bend} ${y2} ${x1 + GAP_X / 2} ${y2}H${x2}`,
-    x: x1 + GAP_X * 0.6,
-    y: (y1 + 3 * y2) / 4 - 9,
+    path: `M${x1} ${y1}C${bend} ${y1} ${bend} ${y2} ${x1 + GAP_X / 2.5} ${y2}H${x2}`,
+    x: x2 - 48,
+    y: y2 + 4,
   };
 }
 
@@ -78,9 +85,10 @@ function useLink() {
 
 const toTree = ({ service, peer }: Dependency): Change => ({ service, view: "tree", peer });
 
-function Arrow({ edge, most }: { edge: MapEdge; most: number }) {
+function Arrow({ edge, edges }: { edge: MapEdge; edges: MapEdge[] }) {
+  const most = largest(edges.map(({ total_ms }) => total_ms));
   const link = useLink();
-  const { path, x, y } = courseOf(edge);
+  const { path, x, y } = courseOf(edge, edges);
   const { from, to, parts, mean, total_ms: total } = edge;
   const [only] = parts.length === 1 ? parts : [];
   const text = `${from.name} waited ${threadTime(total)} for ${to.name}, with ${decimal(mean)} threads on average`;
@@ -92,8 +100,9 @@ function Arrow({ edge, most }: { edge: MapEdge; most: number }) {
     >
       <title>{text}</title>
       <path d={path} stroke-width={1.5 + (6 * total) / most} marker-end="url(#map-arrow)" />
+      <rect x={x - 22} y={y - 11} width={44} height={14} rx={7} />
       <text x={x} y={y}>
-        {decimal(mean)} threads
+        {decimal(mean)}
       </text>
     </a>
   );
@@ -132,7 +141,6 @@ function Box({ node }: { node: MapNode }) {
 
 function Drawing({ dependencies }: { dependencies: Dependency[] }) {
   const { nodes, edges } = layOut(dependencies);
-  const most = largest(edges.map(({ total_ms }) => total_ms));
   return (
     <Scroller label="Map of services" class="map">
       <svg
@@ -152,7 +160,7 @@ function Drawing({ dependencies }: { dependencies: Dependency[] }) {
           <path d="M0 0L10 5L0 10z" />
         </marker>
         {edges.map((edge) => (
-          <Arrow key={`${edge.from.key} ${edge.to.key}`} edge={edge} most={most} />
+          <Arrow key={`${edge.from.key} ${edge.to.key}`} edge={edge} edges={edges} />
         ))}
         {nodes.map((node) => (
           <Box key={node.key} node={node} />

@@ -15,7 +15,6 @@ HANGS = [
     ("subclass", "deadlock", "by gauge", "$Unit.<clinit>"),
     ("lockOverFuture", "deadlock", "depends on lookup-1", "$Registry.refresh"),
     ("ownCallback", "deadlock", "only this thread can complete", ".confirm"),
-    ("upgrade", "deadlock", "held the read lock itself", "$Rates.lookUp"),
     ("queuedWriter", "lock_convoy", "behind the queued writer editor", "$Atlas.print"),
 ]
 HANGS_THAT_TAKE_TIME = [
@@ -24,6 +23,7 @@ HANGS_THAT_TAKE_TIME = [
 ]
 # Beside those, a dump could not show whom these wait for.
 OTHER_HANGS = [
+    ("upgrade", "deadlock", "held the read lock itself", "$Rates.lookUp"),
     ("parallelStream", "deadlock", "depends on ForkJoinPool", "$Primes.<clinit>"),
     ("ownPool", "deadlock", "a free thread of the same pool", ".total"),
     ("exitAgainstHook", "deadlock", "hooks, probably last-flush", "$Journal.abort"),

@@ -111,6 +111,11 @@ TEST(rules, read_the_structure_of_a_stack) {
              SOCKET_READ
              "io.grpc.FrameSource.request io.grpc.Link.readHeader "
              "io.grpc.Link.loopReader io.grpc.Link.onResponse io.grpc.Call.run" IN_TASK),
+        CASE("idle", WAITING, WAIT "a.Box.get a.Actor.run" IN_TASK),
+        CASE("idle", WAITING, WAIT "a.Inbox.get a.Actor.step a.Actor.run" IN_TASK),
+        CASE("waiting", WAITING, WAIT "a.Reply.get a.Job.run" IN_TASK),
+        CASE("waiting", WAITING, TAKE "a.Order.price a.Order.fill a.Job.run" IN_TASK),
+        CASE("waiting", WAITING, TAKE "a.Rpc.receive a.Rpc.call a.Job.run" IN_TASK),
         CASE("idle", TIMED_WAITING, SLEEP "a.Motd.run"),
         CASE("sleeping", TIMED_WAITING, SLEEP "a.Motd.retry a.Motd.run"),
         CASE("idle", WAITING,

@@ -12,8 +12,8 @@ enum { MIN_DUMPS = 5, DUMPS_WITHOUT_CPU_TIMES = 3, LOOP_FRAMES = 4, BACKTRACKING
 #define FEW_DUMPS_SHARE 0.4
 #define SELECTING_SHARE 0.6
 
-/* Calls that take no time at all, unless they never end. */
-typedef enum { TRAP_NONE, TRAP_MAP, TRAP_REGEX } Trap;
+/* Calls that take no time at all, unless they never end. Only a decoder can also be a batch job. */
+typedef enum { TRAP_NONE, TRAP_DECODER, TRAP_MAP, TRAP_REGEX } Trap;
 
 /* A time on a CPU without leaving one call. */
 typedef struct {
@@ -47,7 +47,15 @@ static Trap find_trap(const TrackedThread *thread) {
         !strstr(top, "Iterator"))
         return TRAP_MAP;
     int matcher = thread_find_frame(thread, "java.util.regex.Matcher.*");
-    return matcher >= 0 && matcher <= (int)thread->site_depth ? TRAP_REGEX : TRAP_NONE;
+    if (matcher >= 0 && matcher <= (int)thread->site_depth)
+        return TRAP_REGEX;
+    for (guint depth = 0; depth <= thread->site_depth; depth++) {
+        const char *method = thread_method(thread, depth);
+        if (name_has_word(span_from(span_of(method), name_of_class(method).at),
+                          " decode decoder inflate inflater "))
+            return TRAP_DECODER;
+    }
+    return TRAP_NONE;
 }
 
 /* Its site and the callers nearest to that, up to the method that takes one task after another. */
@@ -118,7 +126,7 @@ static double cpu_share(const Run *run) {
 }
 
 static gboolean is_long(const Diagnosis *diagnosis, const TrackedThread *thread, const Run *run,
-                        Trap trap) {
+                        Trap trap, guint running) {
     const Tracker *tracker = diagnosis->tracker;
     guint dumps = run->streak.dumps;
     if (dumps < (tracker->dump->source == SOURCE_IMPORT ? 2 : MIN_DUMPS) ||
@@ -126,8 +134,11 @@ static gboolean is_long(const Diagnosis *diagnosis, const TrackedThread *thread,
          !(diagnosis->is_short_import && dumps == tracker->dumps_in_a_row)))
         return FALSE;
     if (thread->sample->cpu_us < 0)
-        return trap || dumps >= DUMPS_WITHOUT_CPU_TIMES;
-    return cpu_share(run) >= (trap || dumps >= MIN_DUMPS ? RUNNING_SHARE : FEW_DUMPS_SHARE);
+        return trap >= TRAP_MAP || dumps >= DUMPS_WITHOUT_CPU_TIMES;
+    /* Many that spin must share the CPUs. */
+    return cpu_share(run) >=
+           MIN(trap >= TRAP_MAP || dumps >= MIN_DUMPS ? RUNNING_SHARE : FEW_DUMPS_SHARE,
+               trap ? FEW_DUMPS_SHARE / running : 1);
 }
 
 static gboolean whole_pool_runs(const TrackedThread *thread) {
@@ -140,8 +151,11 @@ static gboolean looks_like_batch(const Diagnosis *diagnosis, const TrackedThread
                                  const Run *run, guint running) {
     if (thread->info.in_request || thread->info.on_event_loop || thread->is_awaited)
         return FALSE;
-    return thread_is_main(thread) || whole_pool_runs(thread) ||
-           (running == 1 && diagnosis->last_gc_ms > run->streak.since_ms + brief_ms(diagnosis));
+    gboolean allocates = diagnosis->last_gc_ms > run->streak.since_ms + brief_ms(diagnosis);
+    const Spin *spin = spin_of(diagnosis, thread);
+    if (whole_pool_runs(thread))
+        return allocates || run != &spin->inner || spin->trap != TRAP_DECODER;
+    return thread_is_main(thread) || (running == 1 && allocates);
 }
 
 /* NULL unless the thread loops. */
@@ -149,13 +163,13 @@ static const Run *find_loop(const Diagnosis *diagnosis, const TrackedThread *thr
                             guint running) {
     const Spin *spin = spin_of(diagnosis, thread);
     if (is_lone_dump(diagnosis))
-        return spin->trap ? &spin->inner : NULL;
-    if (is_long(diagnosis, thread, &spin->inner, spin->trap))
-        return spin->trap || !looks_like_batch(diagnosis, thread, &spin->inner, running)
+        return spin->trap >= TRAP_MAP ? &spin->inner : NULL;
+    if (is_long(diagnosis, thread, &spin->inner, spin->trap, running))
+        return spin->trap >= TRAP_MAP || !looks_like_batch(diagnosis, thread, &spin->inner, running)
                    ? &spin->inner
                    : NULL;
     /* A busy server's threads stay in their handler too, but not with a CPU to themselves. */
-    if (is_long(diagnosis, thread, &spin->outer, TRAP_NONE) && !whole_pool_runs(thread) &&
+    if (is_long(diagnosis, thread, &spin->outer, TRAP_NONE, running) && !whole_pool_runs(thread) &&
         (thread->sample->cpu_us < 0 || cpu_share(&spin->outer) >= FEW_DUMPS_SHARE) &&
         !looks_like_batch(diagnosis, thread, &spin->outer, running))
         return &spin->outer;
@@ -177,6 +191,7 @@ static Report *describe_busy_loop(const Diagnosis *diagnosis, const GPtrArray *s
                                   guint running) {
     static const char *const MEANINGS[] = {
         [TRAP_NONE] = ": an endless loop, or one long computation.",
+        [TRAP_DECODER] = ", inside a decoder: an endless loop, or one very long input.",
         [TRAP_MAP] = ", inside a map. A map that threads change without a lock can loop for ever.",
         [TRAP_REGEX] = ", inside a regular expression. It probably backtracks without end.",
     };

@@ -158,9 +158,14 @@ static void observe_deadlock(Diagnosis *diagnosis, const GPtrArray *members, con
         return;
     }
     group_explain(all, episode);
-    if (episode_wants_report(episode, all->len))
-        episodes_set_report(diagnosis->episodes, episode,
-                            describe_deadlock(diagnosis->tracker, members, all), all->len, NULL);
+    if (!episode_wants_report(episode, all->len))
+        return;
+    Report *report = describe_deadlock(diagnosis->tracker, members, all);
+    /* A healthy pool that waits for another looks the same, for a moment. */
+    if (waits_for_own_pool(members))
+        set_report(diagnosis, episode, report, all->len, NULL);
+    else
+        episodes_set_report(diagnosis->episodes, episode, report, all->len, NULL);
 }
 
 void detect_deadlocks(Diagnosis *diagnosis) {

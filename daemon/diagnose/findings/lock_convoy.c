@@ -86,11 +86,23 @@ static gboolean is_ordinary_contention(const Diagnosis *diagnosis, const Episode
     return stuck < CONVOY_WAITERS && !dominates;
 }
 
+/* A few dumps of a batch show its producers waiting for a consumer that works. */
+static gboolean may_be_back_pressure(const Diagnosis *diagnosis, const TrackedThread *waiter) {
+    if (waiter->wait.kind != WAIT_QUEUE_ROOM && waiter->wait.kind != WAIT_PERMIT)
+        return FALSE;
+    if (!is_lone_dump(diagnosis))
+        return !has_stood_still(diagnosis, waiter, 0);
+    const TrackedThread *root = waiter->chain_end->owner;
+    return !waiter->info.in_request && !waiter->sample->is_virtual && root &&
+           (thread_activity(root) == ACTIVITY_RUNNING ||
+            thread_activity(root) == ACTIVITY_SLEEPING);
+}
+
 static gboolean is_convoy(const Diagnosis *diagnosis, const Episode *episode,
                           const GPtrArray *waiters) {
     if (episode_is_finding(episode))
         return TRUE;
-    if (diagnosis->is_short_import &&
+    if (diagnosis->is_short_import && !may_be_back_pressure(diagnosis, first_of(waiters)) &&
         (waiters->len >= LONE_DUMP_WAITERS ||
          (!is_lone_dump(diagnosis) && has_stood_still(diagnosis, first_of(waiters), 0))))
         return has_lasted(diagnosis, episode, 0);

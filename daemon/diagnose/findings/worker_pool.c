@@ -106,10 +106,12 @@ static void observe_full_pool(Diagnosis *diagnosis, const GPtrArray *workers) {
     if (!episode)
         return;
     const Episode *cause = cause_of(workers);
-    /* A shortage of connections is about to be reported, and the full pool will be its symptom. */
+    /* A deadlock or a shortage of connections is about to be reported, and the full pool will be
+     * its symptom. */
     gboolean awaits_cause =
-        cause && cause->kind == KIND_POOL_EXHAUSTED && !episode_is_finding(cause) &&
-        episode->lasted_ms < diagnosis->stall_after_ms && !diagnosis->is_short_import;
+        cause && (cause->kind == KIND_POOL_EXHAUSTED || cause->kind == KIND_DEADLOCK) &&
+        !episode_is_finding(cause) && episode->lasted_ms < diagnosis->stall_after_ms &&
+        !diagnosis->is_short_import;
     if (has_lasted(diagnosis, episode, 2 * brief_ms(diagnosis)) && !awaits_cause &&
         rate_full_pool(diagnosis, workers, &severity)) {
         gint64 score = (gint64)workers->len * 4 + severity;

@@ -81,8 +81,10 @@ static Primitive primitive_by_name(const char *method) {
                    : PRIMITIVE_LOCK;
     if (name_has_word(class, " semaphore ") && word_is_in(verb, " acquire "))
         return PRIMITIVE_SEMAPHORE;
-    if (name_has_word(class, " future futures promise deferred ") || span_is(name, "runBlocking") ||
-        span_is(name, "joinBlocking") ||
+    if (name_has_word(class, " future futures promise deferred ") ||
+        (span_is(name, "get") &&
+         word_is_in(name_last_word(class), " reply response result answer ")) ||
+        span_is(name, "runBlocking") || span_is(name, "joinBlocking") ||
         (word_is_in(verb, " blocking block ") && word_is_in(last, " get first last await ")))
         return PRIMITIVE_FUTURE;
     if (name_has_word(class, " queue deque sequencer ") &&

@@ -94,3 +94,16 @@ static inline gboolean primitive_is_result(Primitive primitive) {
     return primitive == PRIMITIVE_FUTURE || primitive == PRIMITIVE_LATCH ||
            primitive == PRIMITIVE_PUT;
 }
+
+/* A task has made calls of its own before it waits for another thread, whatever they are named. */
+static inline gboolean stack_info_waits_mid_task(const StackInfo *info) {
+    return info->in_task && info->app_depth >= 0 && info->steps > 0 && !info->in_call &&
+           (info->primitive == PRIMITIVE_TAKE || info->primitive == PRIMITIVE_CONDITION);
+}
+
+/* A link that is quiet by design is read near the start of its thread, or by a name that says so.
+ */
+static inline gboolean stack_info_reads_mid_work(const StackInfo *info) {
+    return info->primitive == PRIMITIVE_SOCKET_READ && info->app_depth >= 0 && info->steps >= 2 &&
+           !info->may_listen;
+}

@@ -69,7 +69,8 @@ static void note_verb(Path *path, const Inspection *inspection, const char *meth
         path->changes = TRUE;
         break;
     case VERB_UNKNOWN:
-        path->steps += !path->input;
+        path->steps +=
+            !path->input || (path->input == VERB_WAIT && is_application && info->in_task);
         break;
     }
     path->calls += !path->input || works(path);
@@ -104,6 +105,10 @@ static Path read_path(const Inspection *inspection) {
             continue;
         if (verb == VERB_UNKNOWN && name_suggests_wrapper(name_of_class(method)))
             verb = VERB_ENTRY;
+        if (info->primitive == PRIMITIVE_TAKE || info->primitive == PRIMITIVE_CONDITION ||
+            (info->primitive == PRIMITIVE_FUTURE && !info->is_worker && depth >= info->wait_depth &&
+             verb == VERB_WAIT))
+            verb = verb_at_mailbox(method, verb, depth == info->caller_depth && !path.calls);
         /* What launched a main() is no part of its work. */
         if (span_is(name_of_method(method), "main"))
             verb = VERB_LOOP;
@@ -129,6 +134,7 @@ static Path read_path(const Inspection *inspection) {
                 name_suggests_listener(name_of_class(method)) && !name_suggests_utility(method);
             path.has_housekeeper |= name_suggests_housekeeper(name_of_class(method));
         }
+        path.has_listener |= name_suggests_mailbox(method);
         caller = method;
         callers_owner = owner;
     }
@@ -198,6 +204,9 @@ static gboolean is_own_loop(const Inspection *inspection, const Path *path) {
         return sleeps_between_rounds(inspection, path);
     if (info->is_periodic)
         return info->primitive == PRIMITIVE_TAKE && calls == 0 && !info->in_call;
+    if (path->input == VERB_LISTEN && !is_loop && info->primitive == PRIMITIVE_TAKE &&
+        info->app_depth >= 0)
+        return calls == 0;
     if (path->input == VERB_LISTEN)
         return path->steps <= (is_loop ? 3U : info->app_depth < 0) ||
                info->primitive == PRIMITIVE_SELECT;

@@ -97,6 +97,19 @@ Verb verb_of(const char *method) {
     return VERB_UNKNOWN;
 }
 
+gboolean name_suggests_mailbox(const char *method) {
+    return word_is_in(name_last_word(name_of_class(method)), " mailbox inbox ");
+}
+
+Verb verb_at_mailbox(const char *method, Verb verb, gboolean is_only_call) {
+    Span object = name_of_method(method), word = take_verb(&object);
+    if (verb == VERB_WAIT && word_is_in(word, " fill decode parse unmarshal deserialize require "))
+        return VERB_UNKNOWN;
+    gboolean asks = word_is_in(word, " next ") ||
+                    (!object.length && word_is_in(word, " get fetch remove pull "));
+    return asks && (is_only_call || name_suggests_mailbox(method)) ? VERB_LISTEN : verb;
+}
+
 gboolean name_suggests_listener(Span name) {
     return (name_has_word(name, " read ") &&
             word_is_in(name_last_word(name), " task thread loop ")) ||

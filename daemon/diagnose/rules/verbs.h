@@ -20,6 +20,12 @@ typedef enum {
 
 Verb verb_of(const char *method);
 
+gboolean name_suggests_mailbox(const char *method);
+
+/* The same above a wait for another thread. There a stream's words say nothing, and a bare get()
+ * asks for work if it `is_only_call` between the start of the task and the wait. */
+Verb verb_at_mailbox(const char *method, Verb verb, gboolean is_only_call);
+
 /* Whether the name of a class or a thread is that of a reader, a poller, a watcher or their like.
  */
 gboolean name_suggests_listener(Span name);

@@ -17,12 +17,13 @@ static gboolean awaits_stop_signal(const TrackedThread *thread) {
 /* For a stack that says neither that the thread is idle nor that it is at work. */
 static gboolean looks_like_work(const TrackedThread *thread) {
     const StackInfo *info = &thread->info;
-    if (info->in_call)
+    if (info->in_call || stack_info_reads_mid_work(info))
         return TRUE;
     if (primitive_is_result(info->primitive))
         return !awaits_stop_signal(thread) &&
                (info->app_depth >= 0 || info->steps > 0 || info->in_task);
-    return info->in_task && info->primitive && (info->steps > 0 || info->is_periodic) &&
+    return (info->in_task || info->is_periodic) && info->primitive &&
+           (info->steps > 0 || info->is_periodic) &&
            (info->app_depth >= 0 || thread->history.was_idle || info->is_periodic);
 }
 
@@ -46,8 +47,9 @@ gboolean thread_should_move(const Tracker *tracker, const TrackedThread *thread)
     if (thread->history.was_idle && !info->in_call &&
         info->entry_depth - info->caller_depth >= DEEP_IN_WORK)
         return TRUE;
+    /* A worker that has been between tasks is given no endless loops. */
     if (info->may_listen)
-        return FALSE;
+        return thread->history.was_idle && stack_info_waits_mid_task(info);
     return looks_like_work(thread) ||
            (routine_is_away(tracker, thread) && !awaits_stop_signal(thread) &&
             (info->steps > 0 || info->primitive == PRIMITIVE_SOCKET_READ));

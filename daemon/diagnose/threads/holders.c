@@ -164,16 +164,17 @@ static Target find_queued_writer(const GPtrArray *waiting_stacks) {
     return NOBODY;
 }
 
-/* A writer that came through a method which takes the read lock can never get the write lock. */
-static int find_own_read_lock(const TrackedThread *writer, const GPtrArray *waiting_stacks) {
+/* A writer that came through a method which takes the read lock can never get the write lock. The
+ * method's name says that it does, or else readers wait in it, though it may have let go again. */
+static int find_own_read_lock(const TrackedThread *writer, const GPtrArray *readers) {
     const Stack *stack = writer->sample->stack;
-    for (int depth = writer->info.wait_depth + 1; depth < (int)stack->depth; depth++) {
+    for (int depth = writer->info.wait_depth + 1; !readers && depth < (int)stack->depth; depth++) {
         Span name = name_of_method(stack->frames[depth]->method);
         if (name_has_word(name, " read ") && name_has_word(name, " lock locked action "))
             return depth;
     }
-    for (guint i = 0; i < waiting_stacks->len; i++) {
-        const TrackedThread *reader = first_of(waiting_stacks->pdata[i]);
+    for (guint i = 0; readers && i < readers->len; i++) {
+        const TrackedThread *reader = first_of(readers->pdata[i]);
         Match match =
             match_method(writer, reader->sample->stack->frames[MAX(reader->info.wait_depth, 0)]);
         if (reader->wait.kind == WAIT_READ_LOCK && match.depth > writer->info.wait_depth)
@@ -182,15 +183,30 @@ static int find_own_read_lock(const TrackedThread *writer, const GPtrArray *wait
     return -1;
 }
 
-static Target find_upgrader(const GPtrArray *waiting_stacks) {
+static Target find_upgrader(const GPtrArray *waiting_stacks, gboolean by_name) {
     for (guint i = 0; i < MIN(waiting_stacks->len, MAX_WAITING_STACKS); i++) {
         TrackedThread *writer = first_of(waiting_stacks->pdata[i]);
-        int depth =
-            writer->wait.kind == WAIT_WRITE_LOCK ? find_own_read_lock(writer, waiting_stacks) : -1;
+        int depth = writer->wait.kind == WAIT_WRITE_LOCK
+                        ? find_own_read_lock(writer, by_name ? NULL : waiting_stacks)
+                        : -1;
         if (depth >= 0)
             return (Target){writer, depth, FALSE};
     }
     return NOBODY;
+}
+
+/* Whether a thread that waits for no other is at work in the writer's package. */
+static gboolean has_slow_neighbour(const Inference *inference, const TrackedThread *writer) {
+    for (guint i = 0; i < inference->stacks->len; i++) {
+        const TrackedThread *thread = first_of(inference->stacks->pdata[i]);
+        Activity activity = thread_activity(thread);
+        if ((activity == ACTIVITY_NETWORK || activity == ACTIVITY_DISK ||
+             (activity == ACTIVITY_SLEEPING && thread->info.steps > 0)) &&
+            span_equal(name_of_package(thread_site(thread)->method),
+                       name_of_package(thread_site(writer)->method)))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /* With no other thread in the class, only the writer's own callers there can hold the read lock. */
@@ -214,7 +230,7 @@ Target find_holder(const Inference *inference) {
     WaitKind kind = waiter->wait.kind;
     g_autoptr(GPtrArray) waiting_stacks = stacks_waiting_like(inference);
     Target target = kind == WAIT_READ_LOCK    ? find_queued_writer(waiting_stacks)
-                    : kind == WAIT_WRITE_LOCK ? find_upgrader(waiting_stacks)
+                    : kind == WAIT_WRITE_LOCK ? find_upgrader(waiting_stacks, TRUE)
                                               : NOBODY;
     if (target.thread)
         return target;
@@ -243,9 +259,11 @@ Target find_holder(const Inference *inference) {
     if (kind == WAIT_PERMIT && in_method == 0)
         return NOBODY;
     gboolean is_far = best_score <= IN_SAME_CLASS - NESTED + DOUBT / 10;
-    Target own = is_far && kind == WAIT_WRITE_LOCK && thread_waits_for_ever(waiter)
-                     ? find_own_caller(waiter)
-                     : NOBODY;
+    if (kind != WAIT_WRITE_LOCK || !is_far)
+        return target;
+    Target own = find_upgrader(waiting_stacks, FALSE);
+    if (!own.thread && thread_waits_for_ever(waiter) && !has_slow_neighbour(inference, waiter))
+        own = find_own_caller(waiter);
     return own.thread ? own : target;
 }
 

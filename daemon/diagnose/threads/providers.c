@@ -170,6 +170,26 @@ static Target find_task(const Inference *inference) {
     return NOBODY;
 }
 
+/* Every worker of its pool waits for a future of the sort that the pool's own tasks complete. */
+static gboolean may_wait_for_own_pool(const TrackedThread *waiter) {
+    const Pool *executor = waiter->executor;
+    /* Only a thread can complete a FutureTask, and an idle pool has none queued. */
+    gboolean is_own_sort = waiter->info.in_callback || runs_matching_task(waiter, waiter) ||
+                           has_frame(waiter, "java.*.FutureTask.get");
+    return waiter->info.in_task && !waiter->info.in_call && !waiter->info.in_request &&
+           executor->free_workers == 0 && executor->result_waiters == executor->busy_workers &&
+           is_own_sort && (executor->busy_workers > 1 || thread_waits_for_ever(waiter));
+}
+
+/* A client with a thread of its own completes its futures from there. */
+static gboolean has_async_client(const Inference *inference) {
+    FOR_EACH_THREAD (thread, inference->tracker->threads) {
+        if (g_str_has_suffix(thread->name, "-SelectorManager"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static gboolean waits_for_own_pool(const Inference *inference) {
     const TrackedThread *waiter = first_of(inference->waiters);
     const Pool *executor = waiter->executor;
@@ -179,13 +199,11 @@ static gboolean waits_for_own_pool(const Inference *inference) {
     if (waiter->info.in_callback && executor->members == 1)
         return thread_waits_for_ever(waiter) && !waiter->info.on_event_loop &&
                !thread_is_main(waiter);
-    /* Only a thread can complete a FutureTask, and an idle pool has none queued. */
-    gboolean is_own_sort = waiter->info.in_callback || runs_matching_task(waiter, waiter) ||
-                           has_frame(waiter, "java.*.FutureTask.get");
-    return waiter->info.in_task && !waiter->info.in_call && executor->free_workers == 0 &&
-           executor->result_waiters == executor->busy_workers && is_own_sort &&
-           (executor->busy_workers > 1 || thread_waits_for_ever(waiter)) &&
-           !has_other_provider(inference);
+    /* Anything may complete a CompletableFuture, and one dump cannot show that nothing does. */
+    if (has_frame(waiter, "java.*.CompletableFuture.waitingGet") && !waiter->info.in_callback &&
+        (waiter->still.dumps < 2 || has_async_client(inference)))
+        return FALSE;
+    return may_wait_for_own_pool(waiter) && !has_other_provider(inference);
 }
 
 /* One of the pool's workers stands for it, and requests that wait for such futures wait for it. */
@@ -208,7 +226,8 @@ static Target find_stuck_pool(const Inference *inference) {
 static Target find_full_pool(const Inference *inference) {
     const TrackedThread *waiter = first_of(inference->waiters);
     Target target = NOBODY;
-    if (waiter->info.primitive != PRIMITIVE_FUTURE || waiter->info.in_call)
+    if (waiter->info.primitive != PRIMITIVE_FUTURE || waiter->info.in_call ||
+        (waiter->executor->busy_workers > 1 && may_wait_for_own_pool(waiter)))
         return target;
     for (guint i = 0; i < inference->stacks->len; i++) {
         TrackedThread *thread = first_of(inference->stacks->pdata[i]);
@@ -308,6 +327,7 @@ Target find_consumer(const Inference *inference) {
                           " worker consumer dispatcher writer sender processor ") ||
             name_has_word(span_of(thread->name), " consumer dispatcher writer sender appender ");
         gboolean is_near = span_equal(name_of_outer_class(entry), name_of_outer_class(putting));
+        is_near &= !thread_is_main(thread);
         gboolean takes = thread->history.rests_on_queue && !thread->info.is_worker;
         /* A consumer that puts into its own queue waits for itself. */
         if (thread->wait.key == waiter->wait.key &&

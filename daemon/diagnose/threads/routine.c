@@ -59,7 +59,10 @@ void routine_follow(Tracker *tracker, TrackedThread *thread, gboolean has_moved)
         return;
     if (info->place == PLACE_UNKNOWN && info->primitive) {
         const UsualWait *usual = usual_wait(tracker, thread, stack->hash);
-        if (usual && usual->learned == LEARNED_HOME)
+        /* A thread that was stuck when we first saw it has taught us a false home. */
+        gboolean is_home = usual && usual->learned == LEARNED_HOME;
+        thread->only_looks_idle = is_home && routine_is_away(tracker, thread);
+        if (is_home && !thread->only_looks_idle)
             stack_info_learn(info, LEARNED_HOME);
     }
     history->was_idle |= thread_is_idle(thread);
@@ -98,6 +101,8 @@ static gboolean may_be_home(const TrackedThread *thread, gint64 patience_ms) {
     if (info->in_request || info->is_periodic || thread->sample->is_virtual)
         return FALSE;
     if (!info->may_listen && info->steps > (info->in_task || info->in_call ? 0 : 2))
+        return FALSE;
+    if (stack_info_waits_mid_task(info) || stack_info_reads_mid_work(info))
         return FALSE;
     switch (info->primitive) {
     case PRIMITIVE_SOCKET_READ: /* a busy client is in its read nearly all the time too */

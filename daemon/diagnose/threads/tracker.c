@@ -158,12 +158,13 @@ static void update_thread(Tracker *tracker, TrackedThread *thread, const Thread 
     if (has_moved)
         routine_end_stay(tracker, thread, has_left);
     streak_advance(&thread->still, tracker, !has_moved);
+    thread->only_looks_idle = FALSE;
     routine_follow(tracker, thread, has_moved && earlier);
     count_in_executor(tracker, thread);
 
     thread->wait = (Wait){.kind = thread_is_idle(thread) ? WAIT_WORK : WAIT_NONE};
     thread->owner = thread->chain_end = thread->cycle = NULL;
-    thread->is_queued = thread->is_awaited = thread->is_culprit = thread->only_looks_idle = FALSE;
+    thread->is_queued = thread->is_awaited = thread->is_culprit = FALSE;
     thread->held_depth = -1;
     thread->explained_by = NULL;
     if (!thread_is_idle(thread) && sample->stack)

@@ -75,7 +75,7 @@ struct TrackedThread {
     TrackedThread *chain_end; /* the last waiter of its chain; NULL if that leads to a cycle */
     TrackedThread *cycle;     /* or else one fixed member of that cycle */
     gboolean is_awaited;      /* another thread cannot go on until this one does */
-    gboolean only_looks_idle; /* its stack says idle, and that wait shows otherwise */
+    gboolean only_looks_idle; /* the store calls it idle, and a finding would prove otherwise */
     int held_depth;           /* the frame that took what the other wants, or -1 */
 };
 

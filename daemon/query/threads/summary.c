@@ -207,8 +207,8 @@ static void tell_locks(json_t *lines, GString *line, const json_t *dump) {
         append_name(line, text_of(holder.thread, "name"));
         append_name(g_string_append(line, " holds a lock ("),
                     text_of(holder.hold, "lock_class") ?: "");
-        g_string_append_printf(line, ") that %" G_GINT64_FORMAT " thread%s for. It is ", waiters,
-                               waiters == 1 ? " waits" : "s wait");
+        g_string_append_printf(line, ") that %" G_GINT64_FORMAT " thread%s for. Its activity is ",
+                               waiters, waiters == 1 ? " waits" : "s wait");
         append_place(line, holder.group);
         add_line(lines, g_string_append_c(line, '.'));
     }
@@ -276,7 +276,8 @@ static json_t *summarise(const Query *query, const json_t *dump) {
     if (!db_next(query->db, rows))
         return NULL;
     gint64 dumps = row_int(rows, 0), span_ms = row_int(rows, 2) - row_int(rows, 1);
-    gboolean is_short = dumps < ENOUGH_DUMPS || span_ms < ENOUGH_MS;
+    gboolean is_short = dumps < ENOUGH_DUMPS ||
+                        (span_ms < ENOUGH_MS && g_strcmp0(text_of(dump, "source"), "import") == 0);
     return json_pack("{sI ss sO sO sI sI sb so so}", "jvm_id", (json_int_t)jvm_id, "service",
                      text_of(dump, "service"), "pid", json_object_get(dump, "pid"), "time_ms",
                      json_object_get(dump, "time_ms"), "dumps", (json_int_t)dumps, "span_ms",

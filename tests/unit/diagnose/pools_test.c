@@ -81,3 +81,17 @@ TEST(pools, a_slow_leak_is_found_and_a_surge_is_none) {
                    "The number of Timer threads kept growing, from 1 to 51: all were idle in "
                    "TimerThread.mainLoop (A.java:88).");
 }
+
+TEST(pools, one_that_may_wait_for_itself_is_no_symptom_of_another) {
+    g_autoptr(Scenario) scenario = scenario_new();
+    for (int second = 0; second < 20; second++) {
+        for (int i = 0; i < 4; i++) {
+            add_thread(scenario, "partner-%u", STATE_RUNNABLE,
+                       SOCKET_READ "shop.Partner.quote" IN_FUTURE);
+            add_thread(scenario, "roast-%u", STATE_WAITING,
+                       AWAIT_FUTURE "shop.Roast.blend" IN_FUTURE);
+        }
+        send_dump(scenario, SECOND_MS);
+    }
+    g_assert_cmpstr(scenario->log->str, ==, "+pool_exhausted +pool_exhausted");
+}

@@ -69,3 +69,44 @@ TEST(stalls, a_latch_may_be_a_stop_signal) {
     g_assert_false(stalls("ticker", STATE_TIMED_WAITING, latch, 0));
     g_assert_true(stalls("billing", STATE_WAITING, latch, 0));
 }
+
+TEST(stalls, a_hand_made_worker_or_a_timers_task_needs_no_history) {
+    g_assert_true(
+        stalls("grinder", STATE_RUNNABLE, SOCKET_READ "a.Tariff.quote a.Mill.grind a.Mill.run", 0));
+    g_assert_true(stalls("Timer-0", STATE_RUNNABLE,
+                         SOCKET_READ "a.Tariff.quote a.Job.run java.util.TimerThread.mainLoop", 0));
+    g_assert_false(stalls("link", STATE_RUNNABLE, SOCKET_READ "a.Wire.frame a.Link.run", 0));
+}
+
+/* The first thread was stuck there from the start, which made that place its home. */
+TEST(stalls, a_home_does_not_excuse_a_thread_that_rests_elsewhere) {
+    const char *stuck = SOCKET_READ "a.Tariff.quote a.Mill.run";
+    g_autoptr(Scenario) scenario = scenario_new();
+    for (int second = 0; second < 100; second++) {
+        Thread *thread;
+        if (second < 40 || second >= 50)
+            thread = add_thread(scenario, "grinder", STATE_RUNNABLE, stuck);
+        else
+            thread = add_thread(scenario, "grinder", STATE_WAITING,
+                                PARK "java.util.concurrent.LinkedBlockingQueue.take a.Mill.run");
+        thread->id = second < 40 ? 1 : 2;
+        thread->cpu_us = second >= 40 && second < 50 ? 100 : 0;
+        send_dump(scenario, SECOND_MS);
+        g_assert_cmpstr(scenario->log->str, ==, second < 80 ? "" : "+stall");
+    }
+}
+
+TEST(stalls, a_whole_pool_may_spin_on_few_cpus) {
+    static const char *const STACKS[] = {"java.util.HashMap.getNode a.Sessions.find" IN_TASK,
+                                         "a.FrameDecoder.decode a.Reader.run" IN_TASK,
+                                         "a.Matrix.multiply a.Job.run" IN_TASK};
+    for (size_t i = 0; i < G_N_ELEMENTS(STACKS); i++) {
+        g_autoptr(Scenario) scenario = scenario_new();
+        for (int second = 0; second < 40; second++) {
+            for (int worker = 0; worker < 200; worker++)
+                add_thread(scenario, "web-%u", STATE_RUNNABLE, STACKS[i])->cpu_us = 20000;
+            send_dump(scenario, SECOND_MS);
+        }
+        g_assert_cmpstr(scenario->log->str, ==, i < 2 ? "+busy_loop" : "");
+    }
+}

@@ -79,10 +79,14 @@ static void print(const Query *query, const json_t *findings, TableFormat format
         print_finding(json_array_get(findings, i),
                       parameter_text(query->parameters, "finding-id") != NULL);
     }
+    gboolean is_filtered = parameter_text(query->parameters, "finding-id") ||
+                           parameter_text(query->parameters, "kind") ||
+                           parameter_text(query->parameters, "severity");
     if (!count && format == TABLE_TEXT)
-        g_message("no findings");
+        g_message(is_filtered ? "no findings of that sort; leave out the filter to see any others"
+                              : "no findings");
     /* Scripts take an empty standard output for good news. */
-    if (format == TABLE_TEXT && !parameter_text(query->parameters, "finding-id"))
+    if (format == TABLE_TEXT && !is_filtered)
         summary_print(stderr, query, count > 0);
     if (count == FINDINGS_DEFAULT_LIMIT && !parameter_text(query->parameters, "limit"))
         g_message("there may be older findings; narrow the range, or raise --limit");

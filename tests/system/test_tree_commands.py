@@ -149,9 +149,10 @@ def test_when_a_frame_was_seen(shop):
 
 def test_an_instant_for_people_and_scripts(shop):
     result = shop.run("tree", "--instant", "--at", "2024-03-05 00:03", env=history.UTC)
-    assert lines(result)[:6] == [
-        "shop (JVM 1) at 2024-03-05 00:03:00",
-        "",
+    heading, *rest = lines(result)
+    assert heading == "shop (JVM 1) at 2024-03-05 00:03:00"
+    assert rest[0].startswith("Threads with Java frames: 3 busy")
+    assert rest[rest.index("") + 1 :][:4] == [
         "2 blocked (BLOCKED)",
         '"web-2" waits for shop.stock.Stock, held by "web-1"',
         '"web-3\\u001b[2J" waits for shop.stock.Stock, held by "web-1"',

@@ -66,6 +66,18 @@ def test_a_grouping_adds_up_in_samples_and_in_rollups(past, expired, by):
     assert [threads[key] for key in ("p90", "max")] == [first["p90"], first["max"]]
 
 
+def test_a_timeline_keeps_the_largest_values_and_their_sum(past, serve):
+    server = serve(of=past)
+
+    def means(limit):
+        series = server.api("timeline", by="request", jvm_id=1, step="1h", limit=limit)["series"]
+        return {each["name"]: sum(filter(None, each["values"])) for each in series}
+
+    whole, few = means(3), means(1)
+    assert set(whole) == set(REQUESTS) and list(few) == [max(whole, key=whole.get), "(other)"]
+    assert sum(few.values()) == pytest.approx(sum(whole.values()), rel=1e-4)
+
+
 def test_a_loopback_peer_is_a_service_only_within_its_network(past, expired):
     expected = Counter()
     calls = f"SELECT service, jvm_id, peer, weight_ms {BUSY} AND NOT inbound"

@@ -1,4 +1,5 @@
 #include "store/copy/snapshot.h"
+#include "store/read/shape_totals.h"
 #include "store/recovery/rebuild.h"
 #include "store_fixture.h"
 
@@ -142,11 +143,27 @@ TEST(calls, values_that_never_repeat_are_limited_and_crowd_out_nothing) {
     assert_sql(db, "SELECT count(*) FROM samples WHERE statement = 'SELECT later()'", 1);
 }
 
-TEST(calls, too_many_for_a_rollup_are_folded) {
+static void add_samples(const Slice *slice, gpointer samples) {
+    for (guint i = 0; i < slice->total_count; i++)
+        *(gint64 *)samples += slice->totals[i].samples;
+}
+
+static gint64 count_samples(Db *db, Fact fact, const char *value, Coverage *coverage) {
+    g_autoptr(Selection) selection = selection_new();
+    selection->facts[fact] = g_strdup(value);
+    g_autoptr(Dictionary) dictionary = dictionary_new(db);
+    g_autoptr(Scan) scan = scan_new(dictionary, selection, ACTIVITIES_ALL, NULL);
+    gint64 samples = 0;
+    g_assert_true(scan_totals(scan, 0, add_samples, &samples, coverage, NULL));
+    return samples;
+}
+
+TEST(calls, too_many_for_a_rollup_are_folded_and_still_found) {
     g_auto(Fixture) fixture = fixture_open();
     Recording *recording = open_jvm(&fixture, "shop", FALSE);
+    gint64 from_ms = clock_floor(clock_now_ms(), DAY_MS) - DAY_MS;
     for (int i = 0; i < 60; i++) {
-        g_autoptr(Dump) dump = dump_at(i * SECOND_MS);
+        g_autoptr(Dump) dump = dump_at(from_ms + i * SECOND_MS);
         for (int n = 0; n < 60; n++)
             add_call(dump, (Call){.peer = DATABASE,
                                   .request = text_in(dump, "GET /%d", n),
@@ -156,4 +173,17 @@ TEST(calls, too_many_for_a_rollup_are_folded) {
     g_assert_true(recording_finish(recording, 0, NULL));
     assert_sql(fixture.db, "SELECT count(*) FROM bucket WHERE folded AND shapes <= 2000", 3);
     assert_rollups_equal_samples(fixture.db);
+
+    Coverage coverage;
+    g_assert_cmpint(count_samples(fixture.db, FACT_STATEMENT, "SELECT c7", &coverage), ==, 60);
+    g_assert_false(coverage.folded);
+    g_assert_cmpint(count_samples(fixture.db, FACT_PEER, DATABASE, &coverage), ==, 3600);
+    g_assert_true(coverage.folded);
+
+    writer_set_retention(fixture.writer, (Retention){1 << 30, HOUR_MS, 400 * DAY_MS});
+    await(&fixture, "SELECT NOT EXISTS (SELECT 1 FROM dumps)");
+    g_assert_cmpint(count_samples(fixture.db, FACT_PEER, DATABASE, &coverage), ==, 3600);
+    g_assert_false(coverage.facts_lost);
+    count_samples(fixture.db, FACT_STATEMENT, "SELECT c7", &coverage);
+    g_assert_true(coverage.facts_lost);
 }

@@ -131,8 +131,7 @@ void scan_ask_for_whole_stacks(Scan *scan, gint64 most_rows) {
 }
 
 gboolean scan_needs_whole_stacks(const Scan *scan) {
-    return scan->needs_whole_stacks || scan->selection->frame ||
-           selection_has_facts(scan->selection);
+    return scan->needs_whole_stacks || scan->selection->frame;
 }
 
 /* Filters */

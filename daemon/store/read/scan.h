@@ -32,7 +32,7 @@ const GArray *scan_jvm_ids(const Scan *scan); /* the same, as gint64 */
 
 /* Totals come from rollups, whose rare stacks may be folded. After this they come from the samples
  * instead, where those remain, if the selection has no more than so many rows of them. A selection
- * by frame or by a call's facts always does that. */
+ * by frame always does that. */
 void scan_ask_for_whole_stacks(Scan *scan, gint64 most_rows);
 gboolean scan_needs_whole_stacks(const Scan *scan);
 

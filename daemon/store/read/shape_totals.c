@@ -116,9 +116,33 @@ static void add_entry(const RollupEntry *entry, gpointer data) {
                             1);
 }
 
+typedef struct {
+    Scan *scan;
+    gboolean is_found;
+} JoinedFactSearch;
+
+static void look_for_joined_fact(const RollupEntry *entry, gpointer data) {
+    JoinedFactSearch *search = data;
+    const Shape *shape = dictionary_shape(scan_dictionary(search->scan), entry->shape_id);
+    for (Fact fact = 0; shape->folded && fact < FACT_COUNT; fact++)
+        search->is_found |= scan_selection(search->scan)->facts[fact] &&
+                            g_strcmp0(shape->facts[fact], OTHER_FACT) == 0;
+}
+
+/* Whether folding may have joined a value that the selection asks for with others. */
+static gboolean has_joined_facts(const Reader *reader, const Bucket *bucket) {
+    JoinedFactSearch search = {reader->scan, FALSE};
+    if (selection_has_facts(scan_selection(reader->scan)))
+        rollups_read(reader->db, bucket->id, look_for_joined_fact, &search);
+    return search.is_found;
+}
+
 static void sum_bucket(Reader *reader, const Bucket *bucket, gboolean coarse) {
     reader->rest = slice_of(bucket);
     reader->rest.coarse = coarse;
+    reader->coverage->facts_lost |= bucket->folded &&
+                                    bucket->key.start_ms < reader->jvm->whole_from_ms &&
+                                    has_joined_facts(reader, bucket);
     reader->entries = 0;
     rollups_read(reader->db, bucket->id, add_entry, reader);
     emit_part_of_bucket(reader);
@@ -181,13 +205,13 @@ static gboolean level_fits(const Reader *reader, int level) {
 /* Whether samples are to be read in place of this bucket. All sources of one time go together. */
 static gboolean has_lost_detail(const Reader *reader, const GArray *buckets, guint index) {
     BucketKey key = g_array_index(buckets, Bucket, index).key;
-    if (!reader->needs_whole_stacks ||
-        key.start_ms + LEVEL_SPAN_MS[key.level] <= reader->jvm->whole_from_ms)
+    if (key.start_ms + LEVEL_SPAN_MS[key.level] <= reader->jvm->whole_from_ms)
         return FALSE;
     for (guint i = index - MIN(index, SOURCE_VIRTUAL);
          i < MIN(buckets->len, index + SOURCE_VIRTUAL + 1); i++) {
         const Bucket *other = &g_array_index(buckets, Bucket, i);
-        if (other->key.start_ms == key.start_ms && other->folded)
+        if (other->key.start_ms == key.start_ms && other->folded &&
+            (reader->needs_whole_stacks || has_joined_facts(reader, other)))
             return TRUE;
     }
     return FALSE;
@@ -266,6 +290,9 @@ const char *coverage_note(const Coverage *coverage) {
         return "Some of these samples have expired, and their hourly totals know no thread names, "
                "so "
                "they are left out. Select by pool instead of by thread to count them.";
+    if (coverage->facts_lost)
+        return "Some of these samples have expired. Their hourly totals keep rare peers, paths, "
+               "statements and requests only as " OTHER_FACT ", so this filter may miss some time.";
     if (coverage->coarse)
         return "Some of these samples have expired. Only hourly totals remain, so whole hours are "
                "counted there.";

@@ -39,6 +39,7 @@ typedef struct {
     gboolean folded;       /* or a folded one */
     gboolean frames_lost;  /* a folded one that no finer record could replace */
     gboolean incomplete;   /* expired samples are left out, because rollups know no threads */
+    gboolean facts_lost;   /* or may be, because rollups have joined rare values of a filter */
 } Coverage;
 
 /* Slices come in no order. With a step, each lies within one epoch-aligned step, so a step that

@@ -142,12 +142,12 @@ libjstrata_a_SOURCES += \
 	daemon/store/retention/fold_segment.c daemon/store/retention/garbage.c \
 	daemon/store/retention/losses.c daemon/store/retention/payer.c \
 	daemon/store/retention/retention.c daemon/store/retention/steady_clock.c \
-	daemon/store/retention/usage.c daemon/store/write/calls.c daemon/store/write/captures.c \
-	daemon/store/write/events.c daemon/store/write/heap_summaries.c \
-	daemon/store/write/histograms.c daemon/store/write/imports.c daemon/store/write/jvms.c \
-	daemon/store/write/level_runs.c daemon/store/write/lock_runs.c \
-	daemon/store/write/operations.c daemon/store/write/outbox.c daemon/store/write/pauses.c \
-	daemon/store/write/pending_row.c daemon/store/write/recorder.c \
+	daemon/store/retention/usage.c daemon/store/write/call_limits.c \
+	daemon/store/write/captures.c daemon/store/write/events.c \
+	daemon/store/write/heap_summaries.c daemon/store/write/histograms.c \
+	daemon/store/write/imports.c daemon/store/write/jvms.c daemon/store/write/level_runs.c \
+	daemon/store/write/lock_runs.c daemon/store/write/operations.c daemon/store/write/outbox.c \
+	daemon/store/write/pauses.c daemon/store/write/pending_row.c daemon/store/write/recorder.c \
 	daemon/store/write/recording.c daemon/store/write/rollup.c daemon/store/write/runs.c \
 	daemon/store/write/segments.c daemon/store/write/stacks/app_packages.c \
 	daemon/store/write/stacks/folding.c daemon/store/write/stacks/intern.c \

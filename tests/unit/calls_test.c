@@ -121,8 +121,8 @@ TEST(calls, values_that_never_repeat_are_limited_and_crowd_out_nothing) {
     for (int i = 0; i < 120; i++) {
         g_autoptr(Dump) dump = dump_at(i * SECOND_MS);
         for (int n = 10 * i; n < 10 * i + 10; n++) {
-            add_call(dump,
-                     (Call){.peer = text_in(dump, "10.0.0.5:%d", 30000 + n), .local = OWN_ADDRESS});
+            add_call(dump, (Call){.peer = text_in(dump, "10.0.0.5:%d", 30000 + n),
+                                  .local = "10.0.0.1:8080"});
             add_call(dump, (Call){.path = text_in(dump, "/tmp/upload%d", n),
                                   .statement = text_in(dump, "SELECT c%d", n)});
         }

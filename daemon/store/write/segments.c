@@ -2,7 +2,7 @@
 
 #include "model/pool.h"
 #include "store/format/layout.h"
-#include "store/write/calls.h"
+#include "store/write/call_limits.h"
 #include "store/write/level_runs.h"
 #include "store/write/lock_runs.h"
 #include "store/write/rollup.h"
@@ -35,7 +35,7 @@ struct Segments {
     GPtrArray *members; /* by row id, which is the order of the table `run` */
     GHashTable *pools;  /* those seen today */
     gint64 day_ms;
-    Calls *calls;
+    CallLimits *calls;
 
     /* The open segment */
     gint64 id; /* 0 when there is none */
@@ -74,7 +74,7 @@ Segments *segments_new(Store *store, gint64 jvm_id, DumpSource source) {
         .member_set = g_hash_table_new_full(member_hash, member_equal, member_free, NULL),
         .members = g_ptr_array_new(),
         .pools = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .calls = calls_new(),
+        .calls = call_limits_new(),
     };
     return segments;
 }
@@ -82,7 +82,7 @@ Segments *segments_new(Store *store, gint64 jvm_id, DumpSource source) {
 void segments_free(Segments *segments) {
     g_clear_pointer(&segments->locks, lock_runs_free);
     g_clear_pointer(&segments->levels, level_runs_free);
-    calls_free(segments->calls);
+    call_limits_free(segments->calls);
     g_hash_table_unref(segments->member_set);
     g_ptr_array_unref(segments->members);
     g_hash_table_unref(segments->pools);
@@ -136,7 +136,7 @@ static StoredRun *run_for(Segments *segments, SegmentThread *member, gint64 shap
 static void add_sample(Segments *segments, const Dump *dump, const Thread *thread, guint64 bit) {
     SegmentThread *member = member_for(segments, thread);
     member->last_segment_id = segments->id;
-    KeptCall call = calls_keep(segments->calls, dump, &thread->call);
+    KeptCall call = call_limits_keep(segments->calls, dump, &thread->call);
     StoredRun *run =
         run_for(segments, member,
                 shapes_of_thread(segments->store, thread, &call, member->pool, member->pool_hash));
@@ -241,7 +241,7 @@ void segments_add(Segments *segments, const Dump *dump, gboolean after_gap) {
            SQL_INT(store->last_dump_id), SQL_INT(segments->jvm_id), SQL_INT(dump->time_ms),
            SQL_INT(dump->weight_ms), SQL_INT_IF(dump->pause_us >= 0, dump->pause_us),
            SQL_INT(after_gap), SQL_INT(dump->taken_by), SQL_INT(dump->unread_threads));
-    calls_begin_dump(segments->calls, store->db, segments->jvm_id, dump);
+    call_limits_begin_dump(segments->calls, store->db, segments->jvm_id, dump);
     gint64 bytes_before = store->stack_bytes;
     for (guint i = 0; i < dump->threads->len; i++)
         add_sample(segments, dump, dump_thread(dump, i), bit);

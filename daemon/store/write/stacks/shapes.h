@@ -1,7 +1,7 @@
 /* Shapes and their attributes, each stored once. */
 #pragma once
 
-#include "store/write/calls.h"
+#include "store/write/call_limits.h"
 
 /* The shape of a sample. pool_hash is hash_text(0, pool). */
 gint64 shapes_of_thread(Store *store, const Thread *thread, const KeptCall *call, const char *pool,

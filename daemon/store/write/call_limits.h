@@ -5,7 +5,7 @@
 #include "store/format/facts.h"
 #include "store/write/state.h"
 
-typedef struct Calls Calls;
+typedef struct CallLimits CallLimits;
 
 typedef struct {
     IoKind io;
@@ -13,11 +13,11 @@ typedef struct {
     const char *facts[FACT_COUNT]; /* each or NULL */
 } KeptCall;
 
-Calls *calls_new(void);
-void calls_free(Calls *calls);
+CallLimits *call_limits_new(void);
+void call_limits_free(CallLimits *calls);
 
 /* Before a dump's threads. It also writes where the JVM listens, if that has changed. */
-void calls_begin_dump(Calls *calls, Db *db, gint64 jvm_id, const Dump *dump);
+void call_limits_begin_dump(CallLimits *calls, Db *db, gint64 jvm_id, const Dump *dump);
 
 /* Its text lasts until the next dump. */
-KeptCall calls_keep(Calls *calls, const Dump *dump, const Call *call);
+KeptCall call_limits_keep(CallLimits *calls, const Dump *dump, const Call *call);

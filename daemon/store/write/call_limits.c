@@ -1,4 +1,4 @@
-#include "store/write/calls.h"
+#include "store/write/call_limits.h"
 
 #include "util/clock.h"
 #include "util/hash.h"
@@ -23,21 +23,21 @@ typedef struct {
     guint persistent;   /* that have got in during this minute */
 } Limit;
 
-struct Calls {
+struct CallLimits {
     Limit limits[LIMIT_COUNT];
     IdMap refused; /* by hash: its samples in this minute */
     gint64 time_ms;
     guint64 listeners_hash;
 };
 
-Calls *calls_new(void) {
-    Calls *calls = g_new0(Calls, 1);
+CallLimits *call_limits_new(void) {
+    CallLimits *calls = g_new0(CallLimits, 1);
     for (int i = 0; i < LIMIT_COUNT; i++)
         calls->limits[i].values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return calls;
 }
 
-void calls_free(Calls *calls) {
+void call_limits_free(CallLimits *calls) {
     for (int i = 0; i < LIMIT_COUNT; i++)
         g_hash_table_unref(calls->limits[i].values);
     id_map_clear(&calls->refused);
@@ -63,7 +63,7 @@ static void write_listeners(Db *db, gint64 jvm_id, const Dump *dump) {
            SQL_INT(jvm_id), SQL_INT(MOST_LISTENERS));
 }
 
-void calls_begin_dump(Calls *calls, Db *db, gint64 jvm_id, const Dump *dump) {
+void call_limits_begin_dump(CallLimits *calls, Db *db, gint64 jvm_id, const Dump *dump) {
     if (clock_floor(calls->time_ms, MINUTE_MS) != clock_floor(dump->time_ms, MINUTE_MS)) {
         id_map_clear(&calls->refused);
         for (Limit *limit = calls->limits; limit < calls->limits + LIMIT_COUNT; limit++) {
@@ -81,7 +81,7 @@ void calls_begin_dump(Calls *calls, Db *db, gint64 jvm_id, const Dump *dump) {
     }
 }
 
-static gboolean persists(Calls *calls, int kind, const char *value) {
+static gboolean persists(CallLimits *calls, int kind, const char *value) {
     Limit *limit = &calls->limits[kind];
     if (limit->persistent >= PERSISTENT_A_MINUTE ||
         g_hash_table_size(limit->values) >= 2 * MOST_VALUES[kind])
@@ -95,7 +95,7 @@ static gboolean persists(Calls *calls, int kind, const char *value) {
 }
 
 /* The limit's own copy of the value, or NULL if there is no room for it. */
-static const char *admit(Calls *calls, int kind, const char *value) {
+static const char *admit(CallLimits *calls, int kind, const char *value) {
     GHashTable *values = calls->limits[kind].values;
     gpointer known, seen_ms;
     if (!g_hash_table_lookup_extended(values, value, &known, &seen_ms)) {
@@ -109,7 +109,7 @@ static const char *admit(Calls *calls, int kind, const char *value) {
 
 /* Past the limit, an asterisk takes the place of what follows the last separator, if there is one.
  */
-static const char *keep(Calls *calls, int kind, const char *value, char separator) {
+static const char *keep(CallLimits *calls, int kind, const char *value, char separator) {
     if (!value)
         return NULL;
     const char *kept = admit(calls, kind, value);
@@ -120,12 +120,17 @@ static const char *keep(Calls *calls, int kind, const char *value, char separato
     return admit(calls, LIMIT_WILDCARDS, wildcard) ?: OTHER_FACT;
 }
 
+/* By the port, since a wildcard's newest address may not be listed yet. */
 static gboolean is_inbound(const Dump *dump, const Call *call) {
-    return call->peer && call->local &&
-           g_ptr_array_find_with_equal_func(dump->listens_on, call->local, g_str_equal, NULL);
+    const char *port = call->peer && call->local ? strrchr(call->local, ':') : NULL;
+    for (guint i = 0; port && i < dump->listens_on->len; i++) {
+        if (g_str_has_suffix(dump->listens_on->pdata[i], port))
+            return TRUE;
+    }
+    return FALSE;
 }
 
-KeptCall calls_keep(Calls *calls, const Dump *dump, const Call *call) {
+KeptCall call_limits_keep(CallLimits *calls, const Dump *dump, const Call *call) {
     KeptCall kept = {.io = call->io, .inbound = is_inbound(dump, call)};
     kept.facts[FACT_PEER] = keep(calls, kept.inbound ? LIMIT_CLIENTS : FACT_PEER, call->peer, ':');
     kept.facts[FACT_PATH] = keep(calls, FACT_PATH, call->path, '/');

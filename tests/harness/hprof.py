@@ -50,7 +50,8 @@ def start_and_hold(daemon, body):
 
     def attempt():
         daemon.api("heap/analysis", body)
-        (pid,) = analyzers(daemon)
+        # The kernel shows a command line only some time after the exec.
+        (pid,) = wait_for(lambda: analyzers(daemon), "the analysis's process")
         os.kill(pid, signal.SIGSTOP)
         return daemon.api("heap/analysis")["latest"]["state"] == "running" and pid
 

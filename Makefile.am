@@ -188,8 +188,9 @@ libjstrata_a_SOURCES += \
 	daemon/heap/process/child.c daemon/heap/process/open_dumps.c daemon/heap/references.c \
 	daemon/heap/report/browse.c daemon/heap/report/describe.c daemon/heap/report/explain.c \
 	daemon/heap/report/groups.c daemon/heap/report/growth.c daemon/heap/report/loaders.c \
-	daemon/heap/report/paths.c daemon/heap/report/report.c daemon/heap/report/retainers.c \
-	daemon/heap/report/suspects.c daemon/heap/report/waste.c daemon/heap/roots.c
+	daemon/heap/report/moves.c daemon/heap/report/paths.c daemon/heap/report/report.c \
+	daemon/heap/report/retainers.c daemon/heap/report/suspects.c daemon/heap/report/waste.c \
+	daemon/heap/roots.c
 
 libjstrata_a_SOURCES += \
 	daemon/export/files/collapsed.c daemon/export/files/export.c daemon/export/files/html.c \

@@ -93,8 +93,14 @@ static inline Node heap_end(const Heap *heap, Node node) {
 
 static inline guint64 heap_bytes_before(const Heap *heap, Node node) {
     guint64 carries = 0;
-    while (carries < heap->carries->len && g_array_index(heap->carries, Node, carries) <= node)
-        carries++;
+    /* A damaged dump can claim petabytes, so the search is binary. */
+    for (guint64 end = heap->carries->len; carries < end;) {
+        guint64 middle = (carries + end) / 2;
+        if (g_array_index(heap->carries, Node, middle) <= node)
+            carries = middle + 1;
+        else
+            end = middle;
+    }
     return (carries << 32 | paged_get(heap->words, node)) * 8;
 }
 

@@ -11,6 +11,7 @@ from harness.product import jstrata
 
 SAMPLE = sample()
 REFERENCE, WEAK_REFERENCE = 0x100, 0x110
+CLASS, SET, TABLE = 0x130, 0x300, 0x310
 
 
 def reachable(edges, roots, removed=None):
@@ -68,6 +69,71 @@ def test_a_suspect_does_not_count_the_suspects_in_it(tmp_path):
     assert suspects[0]["field"] == "Shop.NAMES" and sum(row["share"] for row in suspects) <= 1
     (outer,) = [row for row in suspects if row["class"] == "class Shop"]
     assert "not counting the other suspects in it" in outer["summary"]
+
+
+def shop(path, names=100, more_roots=()):
+    """Shop.NAMES is a HashSet of arrays, and Shop has a loader."""
+    writer, items = Writer(), range(0x10000, 0x10000 + 1024 * names, 1024)
+    writer.add_class(0x100, "java.lang.ClassLoader")
+    writer.add_class(0x110, "java.util.HashSet", [("map", OBJECT)])
+    writer.add_class(0x120, "[Ljava.lang.Object;")
+    writer.add_class(CLASS, "Shop", loader=0x200, statics=[("NAMES", OBJECT, writer.id(SET))])
+    writer.add_instance(0x200, 0x100, b"")
+    writer.add_instance(SET, 0x110, writer.id(TABLE))
+    writer.add_array(TABLE, 0x120, items)
+    for id in items:
+        writer.add_bytes(id, bytes(1008))
+    writer.add_root(0x200)
+    # As an iterator does, it has a longer path than the field.
+    writer.add_array(0x400, 0x120, more_roots)
+    for id in range(0x410, 0x460, 16):
+        writer.add_array(id, 0x120, [id - 16])
+    writer.add_root(0x450)
+    return writer.save(path)
+
+
+@pytest.mark.parametrize("held", [[CLASS], [SET], [TABLE], [CLASS, SET, TABLE]])
+def test_a_second_holder_is_not_growth(tmp_path, held):
+    alone, shared = shop(tmp_path / "alone"), shop(tmp_path / "shared", more_roots=held)
+    assert analyze(shared, "--baseline", alone)["growth"]["rows"] == []
+    assert analyze(alone, "--baseline", shared)["growth"]["rows"] == []
+    (row,) = analyze(shop(tmp_path / "more", 120, held), "--baseline", alone)["growth"]["rows"]
+    assert (row["count_change"], row["bytes_change"]) == (20, 20 * 1024)
+    assert row["where"].startswith("Shop.NAMES")
+
+
+def test_growth_says_that_its_baseline_was_truncated(tmp_path):
+    whole, cut = shop(tmp_path / "whole"), tmp_path / "cut"
+    cut.write_bytes(whole.read_bytes()[:50_000])
+    printed = jstrata("heap", "analyze", whole, "--baseline", cut).stdout
+    assert "The earlier dump was truncated" in printed
+
+
+def test_a_group_is_named_by_its_holder_and_not_by_its_own_fields(tmp_path):
+    writer, links = Writer(), range(0x10000, 0x20000, 1024)
+    writer.add_class(0x100, "Link", [("next", OBJECT), ("previous", OBJECT), ("data", OBJECT)])
+    ends = [("FIRST", OBJECT, writer.id(links[0])), ("LAST", OBJECT, writer.id(links[-1]))]
+    writer.add_class(0x110, "java.lang.Class")
+    writer.add_class(0x120, "Shop", statics=ends)
+    for id in links:
+        writer.add_instance(id, 0x100, b"".join(map(writer.id, [id + 1024, id - 1024, id + 32])))
+        writer.add_bytes(id + 32, bytes(900 if id == links[5] else 800))
+    group = analyze(writer.save(tmp_path / "links.hprof"))["suspects"][0]
+    assert group["field"] == "Shop.FIRST" and "reached through Shop.FIRST" in group["summary"]
+
+
+def test_the_path_to_a_class_that_has_no_reachable_objects(tmp_path):
+    writer = Writer()
+    writer.add_class(0x100, "com.shop.Orders")
+    writer.add_class(0x110, "com.shop.Orders$Line")
+    writer.add_instance(0x200, 0x110, b"")
+    path = writer.save(tmp_path / "statics.hprof")
+    (row,) = analyze(path, "--class", "Orders")
+    assert row["path"][-1]["class"] == "class com.shop.Orders"
+    result = jstrata("heap", "analyze", path, "--class", "Line", status=1)
+    assert "the unreachable ones (1) are garbage" in result.stderr
+    result = jstrata("heap", "analyze", path, "--class", "ine", status=1)
+    assert result.stderr.endswith("no reachable object is of the class ine\n")
 
 
 def test_sizes_past_32_gib_add_up(tmp_path):
@@ -143,6 +209,15 @@ def test_a_class_that_extends_itself_is_refused(tmp_path):
     writer.add_class(0x100, "Ring", super=0x100)
     result = jstrata("heap", "analyze", writer.save(tmp_path / "ring.hprof"), status=1)
     assert "Ring extends itself" in result.stderr
+
+
+def test_classes_that_inherit_impossibly_much_are_refused(tmp_path):
+    writer = Writer()
+    writer.add_class(0x100, "Wide", [("f", LONG)] * 60_000)
+    for id in range(0x200, 0x2000, 8):
+        writer.add_class(id, "Heir", super=0x100)
+    result = jstrata("heap", "analyze", writer.save(tmp_path / "wide.hprof"), status=1)
+    assert "Heir extends itself, or is impossibly large" in result.stderr
 
 
 def test_names_cannot_drive_a_terminal(tmp_path):

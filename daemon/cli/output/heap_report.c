@@ -131,6 +131,8 @@ static void print_growth(const json_t *growth) {
     print_text_line("Since %s, the reachable heap has %s by %s.",
                     format_time(number(growth, "baseline_time_ms")).text,
                     change < 0 ? "shrunk" : "grown", format_size(ABS(change)).text);
+    if (json_is_true(json_object_get(growth, "baseline_truncated")))
+        print_text_line("The earlier dump was truncated, so what it lacked is shown as growth.");
     table_print_rows(TABLE_TEXT, GROWTH, json_object_get(growth, "rows"));
 }
 

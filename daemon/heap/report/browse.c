@@ -63,11 +63,28 @@ json_t *browse_top(Heap *heap, guint limit) {
     return top;
 }
 
+/* The whole name, or its end after a package or an outer class. */
+static gboolean is_named(const char *class, const char *name) {
+    if (!g_str_has_suffix(class, name))
+        return FALSE;
+    gsize before = strlen(class) - strlen(name);
+    return !before || class[before - 1] == '$' || class + before == describe_short_name(class);
+}
+
+static void add_class_objects(const Heap *heap, const gboolean *matches, Groups *groups) {
+    for (guint32 i = 1; i < heap->dump.classes->len; i++) {
+        Node node = matches[i] ? heap_node(heap, hprof_class(&heap->dump, i)->id) : 0;
+        if (node)
+            groups_add(groups, node, heap_retained(heap, node));
+    }
+}
+
 json_t *browse_class(Heap *heap, const char *name, guint limit, GError **error) {
     g_autofree gboolean *matches = g_new0(gboolean, heap->dump.classes->len);
+    guint64 unreachable = 0;
     for (guint32 i = 1; i < heap->dump.classes->len; i++) {
-        const char *full = hprof_class(&heap->dump, i)->name;
-        matches[i] = g_str_equal(full, name) || g_str_equal(describe_short_name(full), name);
+        matches[i] = is_named(hprof_class(&heap->dump, i)->name, name);
+        unreachable += matches[i] ? heap->facts[i].unreachable.objects : 0;
     }
     g_auto(Groups) groups = groups_new(heap);
     for (Node node = 1, covered = 0; node < heap->tree.count; node++) {
@@ -76,6 +93,14 @@ json_t *browse_class(Heap *heap, const char *name, guint limit, GError **error) 
         groups_add(&groups, node, node >= covered ? heap_retained(heap, node) : 0);
         covered = MAX(covered, heap_end(heap, node));
     }
+    if (!groups.all->len && unreachable)
+        return fail_null(
+            error, ERROR_NOT_FOUND,
+            "no reachable object is of the class %s; the unreachable ones (%s) are garbage, "
+            "or only weak, soft or phantom references lead to them",
+            name, describe_count(unreachable).text);
+    if (!groups.all->len)
+        add_class_objects(heap, matches, &groups);
     g_autoptr(GPtrArray) sorted = groups_sorted(&groups);
     if (!sorted->len)
         return fail_null(error, ERROR_NOT_FOUND, "no reachable object is of the class %s", name);

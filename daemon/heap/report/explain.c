@@ -87,6 +87,44 @@ static void append_object(Explanation *explanation, Node node) {
                                      "element_class", heap_class_name(heap, elements.largest)));
 }
 
+/* The field that leads to a group's largest object, or to the first of its chain. NULL for classes,
+ * loaders and threads, of which the field inside them says more. */
+static char *holder_of_group(Heap *heap, Node largest) {
+    if (suspects_is_hub(heap, largest))
+        return NULL;
+    g_autoptr(GArray) path = path_find(heap, largest);
+    while (path->len > 1 &&
+           heap_kind(heap, path_node(path, path->len - 2)) == heap_kind(heap, largest))
+        g_array_set_size(path, path->len - 1);
+    guint32 label = paged_get(heap->labels, path_node(path, path_holder(heap, path)));
+    return heap_label_field(heap, label) && !path_is_thread_local(heap, label)
+               ? describe_label(heap, label)
+               : NULL;
+}
+
+static void append_group(Explanation *explanation, const char *size, const char *inner_holder) {
+    Heap *heap = explanation->heap;
+    const Suspect *suspect = explanation->suspect;
+    GString *text = explanation->text;
+    g_autofree char *holder = holder_of_group(heap, suspect->node);
+    g_string_append_printf(text, "%s %s objects retain %s. The largest is ",
+                           describe_count(suspect->count).text, short_class(heap, suspect->node),
+                           size);
+    if (holder) {
+        g_string_append_printf(text, "reached through %s, and is ", holder);
+        json_object_set_new(explanation->row, "field", json_string(holder));
+    }
+    g_string_append_printf(text, "%s",
+                           format_size((gint64)heap_retained(heap, suspect->node)).text);
+    if (suspect->inner != suspect->node) {
+        g_string_append(text, ", mostly in ");
+        append_object(explanation, suspect->inner);
+    }
+    if (!holder && inner_holder)
+        g_string_append_printf(text, ", reached through %s", inner_holder);
+    g_string_append_c(text, '.');
+}
+
 static void append_main_sentence(Explanation *explanation) {
     Heap *heap = explanation->heap;
     const Suspect *suspect = explanation->suspect;
@@ -101,18 +139,7 @@ static void append_main_sentence(Explanation *explanation) {
                         100.0 * (double)suspect->bytes / (double)heap_retained(heap, 0));
     json_object_set_new(explanation->row, "field", json_pack("s?", holder));
     if (suspect->count > 1) {
-        g_string_append_printf(text, "%s %s objects retain %s. The largest is ",
-                               describe_count(suspect->count).text,
-                               short_class(heap, suspect->node), size);
-        g_string_append_printf(text, "%s",
-                               format_size((gint64)heap_retained(heap, suspect->node)).text);
-        if (suspect->inner != suspect->node) {
-            g_string_append(text, ", mostly in ");
-            append_object(explanation, suspect->inner);
-        }
-        if (holder)
-            g_string_append_printf(text, ", reached through %s", holder);
-        g_string_append_c(text, '.');
+        append_group(explanation, size, holder);
         return;
     }
     if (is_direct)

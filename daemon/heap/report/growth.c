@@ -1,6 +1,7 @@
 #include "heap/report/growth.h"
 
 #include "heap/report/describe.h"
+#include "heap/report/moves.h"
 
 /* A report leaves out small branches, so smaller changes than this cannot be told. */
 enum { LEAST_PARTS = 200 };
@@ -19,17 +20,6 @@ static const char *text(const json_t *object, const char *key) {
     return json_string_value(json_object_get(object, key));
 }
 
-/* The branch among `branches` that is the same as `branch`, or NULL. */
-static const json_t *counterpart(const json_t *branches, const json_t *branch) {
-    for (size_t i = 0; i < json_array_size(branches); i++) {
-        const json_t *other = json_array_get(branches, i);
-        if (g_strcmp0(text(other, "class"), text(branch, "class")) == 0 &&
-            g_strcmp0(text(other, "field"), text(branch, "field")) == 0)
-            return other;
-    }
-    return NULL;
-}
-
 static json_int_t change(const json_t *before, const json_t *now, const char *key) {
     return number(now, key) - number(before, key);
 }
@@ -42,8 +32,8 @@ static const char *element_class(const json_t *before, const json_t *now) {
     for (size_t i = 0; describe_is_internal(text(now, "class")) && i < json_array_size(children);
          i++) {
         const json_t *child = json_array_get(children, i);
-        json_int_t bytes = change(counterpart(json_object_get(before, "children"), child), child,
-                                  "retained_bytes");
+        json_int_t bytes = change(moves_counterpart(json_object_get(before, "children"), child),
+                                  child, "retained_bytes");
         if (bytes > most) {
             most = bytes;
             class = text(child, "class");
@@ -91,7 +81,7 @@ static gboolean has_multiplied(const json_t *before, const json_t *now) {
 static json_int_t compare(Comparison *comparison, const json_t *earlier, const json_t *branches) {
     json_int_t total = 0;
     for (size_t i = 0; i < json_array_size(branches); i++) {
-        const json_t *now = json_array_get(branches, i), *before = counterpart(earlier, now);
+        const json_t *now = json_array_get(branches, i), *before = moves_counterpart(earlier, now);
         json_int_t bytes = change(before, now, "retained_bytes"), below = 0;
         json_array_append_new(comparison->trail,
                               json_pack("{ss? ss* ss}", "field", text(now, "field"), "holder",
@@ -119,12 +109,14 @@ json_t *growth_between(const json_t *baseline, const json_t *report) {
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     json_int_t larger = MAX(number(baseline, "bytes"), number(report, "bytes"));
     Comparison comparison = {MAX(larger / LEAST_PARTS, 1), trail, found};
-    compare(&comparison, json_object_get(baseline, "retainers"),
-            json_object_get(report, "retainers"));
+    const json_t *later = json_object_get(report, "retainers");
+    g_autoptr(json_t) earlier = moves_follow(json_object_get(baseline, "retainers"), later);
+    compare(&comparison, earlier, later);
     g_ptr_array_sort(found, compare_rows);
     json_t *rows = json_array();
     for (guint i = 0; i < found->len; i++)
         json_array_append_new(rows, found->pdata[i]);
-    return json_pack("{sI sI so}", "baseline_time_ms", number(baseline, "time_ms"), "bytes_change",
-                     change(baseline, report, "bytes"), "rows", rows);
+    return json_pack("{sI sb sI so}", "baseline_time_ms", number(baseline, "time_ms"),
+                     "baseline_truncated", json_is_true(json_object_get(baseline, "truncated")),
+                     "bytes_change", change(baseline, report, "bytes"), "rows", rows);
 }

@@ -17,8 +17,7 @@ typedef struct {
     Node trail[DEEPEST + 1]; /* the dominators of the node being looked at, from the top */
 } Descent;
 
-/* What these retain has nothing in common, so it says little to name them. */
-static gboolean is_hub(const Heap *heap, Node node) {
+gboolean suspects_is_hub(const Heap *heap, Node node) {
     guint32 class = heap_class(heap, node);
     return !node || class == heap->class_class || heap->facts[class].is_loader ||
            hprof_extends(&heap->dump, class, "java.lang.Thread");
@@ -27,7 +26,7 @@ static gboolean is_hub(const Heap *heap, Node node) {
 /* Whether `node` is how `owner` is built, rather than something that it holds. */
 static gboolean is_part_of(const Heap *heap, Node node, Node owner) {
     static const char *const CONTENTS[] = {"key", "value", "val", "item", NULL};
-    if (is_hub(heap, owner))
+    if (suspects_is_hub(heap, owner))
         return FALSE;
     const char *name = heap_class_name(heap, node), *owner_name = heap_class_name(heap, owner);
     const HprofField *field = heap_label_field(heap, paged_get(heap->labels, node));
@@ -109,7 +108,7 @@ static guint descend(Descent *descent, guint depth) {
             descent->trail[depth + 1] = child;
             chain = descend(descent, depth + 1);
             rest -= bytes;
-        } else if (is_hub(heap, node)) {
+        } else if (suspects_is_hub(heap, node)) {
             groups_add(&others, child, bytes);
         }
     }

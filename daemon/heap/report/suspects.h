@@ -13,3 +13,7 @@ typedef struct {
 
 /* Of Suspect, largest first. */
 GArray *suspects_find(const Heap *heap);
+
+/* The top, a class, a loader or a thread. What these retain has nothing in common, so it says
+ * little to name them. */
+gboolean suspects_is_hub(const Heap *heap, Node node);

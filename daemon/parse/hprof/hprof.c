@@ -6,6 +6,10 @@
 
 enum { DEEPEST_HIERARCHY = 1024 };
 
+/* The work for a class grows with all that it inherits. A real dump has far fewer inherited fields
+ * and superclasses than bytes. */
+enum { INHERITED_PER_BYTE = 8 };
+
 typedef struct {
     guint64 class_id, name_id;
 } LoadedClass;
@@ -194,11 +198,14 @@ static gboolean link_classes(Reader *reader, GError **error) {
         if (!field->is_static)
             own_sizes[field->owner] += hprof_type_size(field->type, reader->id_size);
     }
+    guint64 inherited = 0;
     for (guint i = 1; i < dump->classes->len; i++) {
         HprofClass *class = hprof_class(dump, i);
         for (guint32 at = i, depth = 0; at; at = hprof_class(dump, at)->super) {
             class->body_size += own_sizes[at];
-            if (++depth > DEEPEST_HIERARCHY || class->body_size > HPROF_LARGEST_BODY)
+            inherited += 1 + hprof_class(dump, at)->field_count;
+            if (++depth > DEEPEST_HIERARCHY || class->body_size > HPROF_LARGEST_BODY ||
+                inherited > dump->file.size * INHERITED_PER_BYTE)
                 return fail(error, ERROR_REFUSED,
                             "it is damaged: the class %s extends itself, or is impossibly large; "
                             "copy it again, or take another",

@@ -10,9 +10,12 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.74 sqlite3 >= 3.40 libmicrohttpd >= 0.9.75
-                           jansson >= 2.14 zlib libxxhash >= 0.8 libsystemd libcurl libarchive])
+dnl These are the versions of RHEL 9 or of Ubuntu 22.04, whichever is older.
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 sqlite3 >= 3.40 libmicrohttpd >= 0.9.72
+                           jansson >= 2.13 zlib libxxhash >= 0.8 libsystemd libcurl libarchive])
 PKG_CHECK_MODULES([READER], [glib-2.0 libdw libelf])
+AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68])
+AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68])
 
 dnl The release tarball carries what these two make, so only a checkout needs them.
 AC_CHECK_PROG([NPM], [npm], [npm], [false])

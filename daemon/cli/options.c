@@ -44,7 +44,10 @@ static const char *chosen_store(const char *flag) {
 char *options_own_store(const char *flag) {
     if (chosen_store(flag))
         return g_strdup(chosen_store(flag));
-    return g_build_filename(g_get_user_state_dir(), "jstrata", "jstrata.db", NULL);
+    const char *state = g_getenv("XDG_STATE_HOME");
+    return state && *state
+               ? g_build_filename(state, "jstrata/jstrata.db", NULL)
+               : g_build_filename(g_get_home_dir(), ".local/state/jstrata/jstrata.db", NULL);
 }
 
 char *options_any_store(const char *flag) {

@@ -14,6 +14,9 @@
 
 enum { MOST_CONNECTIONS = 128, IDLE_SECONDS = 30 };
 
+/* libmicrohttpd 0.9.74 changed its name for this. */
+enum { HTTP_CONTENT_TOO_LARGE = 413 };
+
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 struct Server {
@@ -29,8 +32,7 @@ struct Server {
 };
 
 static gboolean refuse_large_body(Request *request) {
-    return request_refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
-                          "the body is over the limit of 1 MiB");
+    return request_refuse(request, HTTP_CONTENT_TOO_LARGE, "the body is over the limit of 1 MiB");
 }
 
 static gboolean admit(Request *request, const char *method, const char *path) {

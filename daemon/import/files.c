@@ -4,6 +4,7 @@
 #include "parse/jfr/jfr.h"
 #include "parse/logs/archive.h"
 #include "util/clock.h"
+#include "util/descriptor.h"
 #include "util/error.h"
 
 #include <errno.h>
@@ -231,7 +232,7 @@ int import_files_next_recording(ImportFiles *files, const char **name) {
     while (files->next_recording < files->recordings->len) {
         SavedRecording *next =
             &g_array_index(files->recordings, SavedRecording, files->next_recording++);
-        int fd = next->copy >= 0 ? g_steal_fd(&next->copy) : open(next->path, O_RDONLY | O_CLOEXEC);
+        int fd = next->copy >= 0 ? steal_fd(&next->copy) : open(next->path, O_RDONLY | O_CLOEXEC);
         *name = next->name;
         if (fd >= 0)
             return fd;

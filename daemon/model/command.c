@@ -66,7 +66,8 @@ static char **split_command(const char *record) {
     for (char **argument = arguments; *argument; argument++) {
         gboolean has_value = (*argument)[strcspn(*argument, " =:")] == ' ' && **argument == '-';
         g_auto(GStrv) pair = g_strsplit(*argument, " ", has_value ? 2 : 1);
-        g_strv_builder_addv(words, (const char **)pair);
+        for (char **word = pair; *word; word++)
+            g_strv_builder_add(words, *word);
     }
     return g_strv_builder_end(words);
 }

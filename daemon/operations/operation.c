@@ -10,6 +10,7 @@
 #include "jvm/metrics/safepoints.h"
 #include "operations/in_progress.h"
 #include "util/clock.h"
+#include "util/descriptor.h"
 #include "util/error.h"
 #include "util/units.h"
 
@@ -86,7 +87,7 @@ static gboolean ask_and_measure(Run *run, const BrokerRequest *request, gint64 t
         run->result->pause_us = safepoints_own_pause_us(&before, &after, elapsed_us);
     if (run->operation->plan.is_unattended)
         in_progress_add_pause(run->pid, run->result->pause_us);
-    close(g_steal_fd(&run->busy_pipe[1]));
+    close(steal_fd(&run->busy_pipe[1]));
     return answered;
 }
 

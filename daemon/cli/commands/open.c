@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static char *temporary_folder;
@@ -17,7 +18,7 @@ static char *temporary_folder;
 static void remove_temporary_folder(void) {
     int folder = open(temporary_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     _Alignas(struct dirent64) char entries[4096];
-    ssize_t length = getdents64(folder, entries, sizeof entries);
+    ssize_t length = syscall(SYS_getdents64, folder, entries, sizeof entries);
     for (ssize_t at = 0; at < length; at += ((struct dirent64 *)(entries + at))->d_reclen)
         unlinkat(folder, ((struct dirent64 *)(entries + at))->d_name, 0);
     close(folder);

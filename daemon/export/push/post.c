@@ -24,7 +24,6 @@ long post_send(const Post *post, GString *reply) {
         headers = curl_slist_append(headers, *header);
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_URL, post->url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)post->timeout_ms);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "jstrata/" PACKAGE_VERSION);

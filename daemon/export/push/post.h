@@ -4,7 +4,7 @@
 #include <glib.h>
 
 typedef struct {
-    const char *url;
+    const char *url;            /* http or https, which the settings have checked */
     const char *const *headers; /* ends with NULL */
     const char *body;
     gsize length;

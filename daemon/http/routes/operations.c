@@ -7,6 +7,7 @@
 #include "query/captures/report.h"
 #include "sample/daemon.h"
 #include "store/read/jvms.h"
+#include "util/descriptor.h"
 #include "util/error.h"
 
 static gboolean check_allowed(Request *request, OperationKind kind, GError **error) {
@@ -85,7 +86,7 @@ static json_t *offer_heap_dump(const SampledJvm *jvm, OperationResult *result, G
     g_autofree char *name =
         g_strdup_printf("%.60s-%d-%s.hprof.gz", jvm->info->service, jvm->info->pid, stamp);
     g_strcanon(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-.", '_');
-    g_autofree char *id = download_offer(g_steal_fd(&result->fd), jvm->info, name, error);
+    g_autofree char *id = download_offer(steal_fd(&result->fd), jvm->info, name, error);
     if (!id)
         return NULL;
     return json_pack("{ss+ sI}", "url", DOWNLOAD_URL, id, "size_bytes", (json_int_t)status.st_size);

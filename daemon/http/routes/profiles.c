@@ -4,6 +4,7 @@
 #include "query/profile/hotspots.h"
 #include "query/profile/tree.h"
 #include "query/selection/parameters.h"
+#include "util/descriptor.h"
 
 enum { DEFAULT_NODES = 2000, DEFAULT_HOTSPOTS = 200 };
 
@@ -46,5 +47,5 @@ gboolean route_export(QueryCall *call, GError **error) {
                         export->format->extension);
     if (export->bytes)
         return call_send_text(call, type, name, g_steal_pointer(&export->bytes));
-    return call_send_file(call, type, name, g_steal_fd(&export->fd));
+    return call_send_file(call, type, name, steal_fd(&export->fd));
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -99,7 +100,7 @@ static gint64 list_descriptors(int folder) {
     gint64 count = 0;
     ssize_t length;
     lseek(folder, 0, SEEK_SET);
-    while ((length = getdents64(folder, entries, sizeof entries)) > 0) {
+    while ((length = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
         for (ssize_t offset = 0; offset < length;) {
             const struct dirent64 *entry = (const struct dirent64 *)(entries + offset);
             count += entry->d_name[0] != '.';

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "parse/hprof/records.h"
+#include "util/descriptor.h"
 #include "util/error.h"
 #include "util/span.h"
 
@@ -74,7 +75,7 @@ static gboolean check_stream(HprofFile *file, gzFile stream, GError **error) {
 /* zlib passes plain bytes through, and joins the members of the JVM's own gzip. */
 static gboolean unpack(HprofFile *file, gint64 packed_size, const TemporaryFile *spare,
                        HprofProgress progress, gpointer data, GError **error) {
-    g_auto(gzFile) stream = gzdopen(g_steal_fd(&file->fd), "rb");
+    g_auto(gzFile) stream = gzdopen(steal_fd(&file->fd), "rb");
     g_autofree guint8 *buffer = g_malloc(UNPACK_BYTES);
     gzbuffer(stream, UNPACK_BYTES / 2);
     int length = gzread(stream, buffer, UNPACK_BYTES);
@@ -106,5 +107,5 @@ gboolean hprof_file_open(HprofFile *file, int fd, const TemporaryFile *spare,
 
 void hprof_file_close(HprofFile *file) {
     if (file->fd >= 0)
-        close(g_steal_fd(&file->fd));
+        close(steal_fd(&file->fd));
 }

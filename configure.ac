@@ -11,7 +11,7 @@ AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
 dnl These are the versions of RHEL 9 or of Ubuntu 22.04, whichever is older.
-PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 sqlite3 >= 3.40 libmicrohttpd >= 0.9.72
+PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 sqlite3 >= 3.34 libmicrohttpd >= 0.9.72
                            jansson >= 2.13 zlib libxxhash >= 0.8 libsystemd libcurl libarchive])
 PKG_CHECK_MODULES([READER], [glib-2.0 libdw libelf])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68])

@@ -46,7 +46,7 @@ static void append_threads(GString *out, Db *db, const GArray *jvm_ids) {
     prometheus_family(out, "jstrata_threads", "gauge", "Threads in each JVM's latest dump.");
     g_autoptr(Rows) rows = db_query(
         db,
-        "WITH latest AS MATERIALIZED (SELECT (SELECT dump_id FROM dumps WHERE jvm_id = j.value"
+        "WITH latest AS" MATERIALIZED "(SELECT (SELECT dump_id FROM dumps WHERE jvm_id = j.value"
         "  AND time_ms > ?2 AND source = kind ORDER BY time_ms DESC LIMIT 1) AS id"
         "  FROM json_each(?1) j, (SELECT 'attach' AS kind UNION ALL SELECT 'virtual')),"
         " counted AS (SELECT service, pool, activity, count(*) AS threads,"

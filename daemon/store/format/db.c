@@ -137,6 +137,29 @@ gint64 db_int_values(Db *db, const char *sql, const SqlValue *values) {
     return value;
 }
 
+gboolean db_has_changed(Db *db) {
+    return !db->failure && sqlite3_changes(db->connection) > 0;
+}
+
+GArray *db_ids_values(Db *db, const char *sql, const SqlValue *values) {
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(gint64));
+    g_autoptr(Rows) rows = db_query_values(db, sql, values);
+    while (db_next(db, rows))
+        g_array_append_vals(ids, &(gint64){row_int(rows, 0)}, 1);
+    return ids;
+}
+
+void db_run_for_each(Db *db, const char *sql, const GArray *ids) {
+    for (guint i = 0; i < ids->len; i++)
+        db_run(db, sql, SQL_INT(g_array_index(ids, gint64, i)));
+}
+
+gint64 db_count_up(Db *db, const char *key) {
+    db_run(db, "INSERT INTO meta VALUES (?, 1) ON CONFLICT(key) DO UPDATE SET value = value + 1",
+           SQL_TEXT(key));
+    return db_meta(db, key);
+}
+
 gint64 db_last_id(Db *db) {
     return db->failure ? 0 : sqlite3_last_insert_rowid(db->connection);
 }

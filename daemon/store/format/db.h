@@ -71,8 +71,29 @@ gint64 db_int_values(Db *db, const char *sql, const SqlValue *values);
 #define db_insert(db, sql, ...) (db_run(db, sql, __VA_ARGS__), db_last_id(db))
 gint64 db_last_id(Db *db);
 
+/* Runs an UPDATE or a DELETE, and says whether it met a row. RHEL 9's SQLite, 3.34, has no
+ * RETURNING, and needs the columns of every ON CONFLICT. */
+#define db_change(db, sql, ...) (db_run(db, sql, __VA_ARGS__), db_has_changed(db))
+gboolean db_has_changed(Db *db);
+
+/* The first column of every row, as an array of gint64. */
+GArray *db_ids_values(Db *db, const char *sql, const SqlValue *values);
+
+/* Runs a statement once for each id, which is its one parameter. */
+void db_run_for_each(Db *db, const char *sql, const GArray *ids);
+
+/* A hint for WITH name AS (...). */
+#if SQLITE_VERSION_NUMBER >= 3035000
+#define MATERIALIZED " MATERIALIZED "
+#else
+#define MATERIALIZED " "
+#endif
+
 /* A number from the store's table `meta`, or 0. */
 #define db_meta(db, key) db_int(db, "SELECT value FROM meta WHERE key = ?", SQL_TEXT(key))
+
+/* Adds 1 to that number, and gives the result. */
+gint64 db_count_up(Db *db, const char *key);
 
 /* Runs several statements, without parameters. */
 void db_script(Db *db, const char *sql);

@@ -60,7 +60,7 @@ static void keep_restrictions(const char *path, const char *draft) {
     while (db_next(old, jvms))
         db_run(new,
                "INSERT INTO jvm(identity, service, imported, unsafe) VALUES (?, ?, 0, ?3)"
-               " ON CONFLICT DO UPDATE SET unsafe = ?3",
+               " ON CONFLICT(identity) DO UPDATE SET unsafe = ?3",
                SQL_TEXT(row_text(jvms, 0)), SQL_TEXT(row_text(jvms, 1)),
                SQL_TEXT(row_text(jvms, 2)));
     if (!db_ok(old, NULL) || !db_ok(new, NULL))

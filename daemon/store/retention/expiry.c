@@ -6,7 +6,7 @@
 
 /* The starts and ends of the findings of JVM ?1. */
 #define MOMENTS                                                                                    \
-    "WITH moment(ms) AS MATERIALIZED (SELECT started_ms FROM finding WHERE jvm_id = ?1"            \
+    "WITH moment(ms) AS" MATERIALIZED "(SELECT started_ms FROM finding WHERE jvm_id = ?1"          \
     " UNION SELECT coalesce(ended_ms, seen_ms) FROM finding WHERE jvm_id = ?1) "
 #define NEAR_FINDING(first, last)                                                                  \
     " EXISTS (SELECT 1 FROM moment WHERE ms BETWEEN " first " - " AROUND_FINDING_MS " AND " last   \
@@ -25,10 +25,10 @@ gint64 expiry_oldest_samples(Db *db, gint64 jvm_id) {
         SQL_INT(jvm_id), SQL_INT(G_MAXINT64));
 }
 
-/* `deleted` gives the ids of the JVM's segments that have just been deleted. */
-static void delete_segment_contents(Db *db, gint64 jvm_id, Rows *deleted) {
-    while (db_next(db, deleted)) {
-        SqlValue id = SQL_INT(row_int(deleted, 0));
+static void delete_segments(Db *db, gint64 jvm_id, const GArray *ids) {
+    db_run_for_each(db, "DELETE FROM segment WHERE id = ?", ids);
+    for (guint i = 0; i < ids->len; i++) {
+        SqlValue id = SQL_INT(g_array_index(ids, gint64, i));
         db_run(db, "DELETE FROM dump WHERE id BETWEEN ?1 << 6 AND (?1 << 6) + 63", id);
         db_run(db, "DELETE FROM run WHERE segment_id = ?", id);
         db_run(db, "DELETE FROM lock_run WHERE segment_id = ?", id);
@@ -44,11 +44,6 @@ static void delete_segment_contents(Db *db, gint64 jvm_id, Rows *deleted) {
     }
 }
 
-static void delete_contents(Db *db, Rows *deleted, const char *sql) {
-    while (db_next(db, deleted))
-        db_run(db, sql, SQL_INT(row_int(deleted, 0)));
-}
-
 /* Of what is not in segments: that of JVM ?1 in [?2, ?3), with that near findings only if ?4. */
 static void delete_measurements(Db *db, gint64 jvm_id, gint64 from_ms, gint64 until_ms,
                                 gboolean kept_too) {
@@ -58,25 +53,27 @@ static void delete_measurements(Db *db, gint64 jvm_id, gint64 from_ms, gint64 un
                   MOMENTS "DELETE FROM tick WHERE jvm_id = ?1 AND time_ms >= ?2 AND time_ms < ?3"
                           " AND (?4 OR NOT" NEAR_FINDING("time_ms", "time_ms") ")",
                   range);
-    g_autoptr(Rows) histograms = db_query_values(
+    g_autoptr(GArray) histograms = db_ids_values(
         db,
-        MOMENTS "DELETE FROM histogram WHERE jvm_id = ?1 AND time_ms >= ?2 AND time_ms < ?3"
-                " AND (?4 OR NOT" NEAR_FINDING("time_ms", "time_ms") ") RETURNING id",
+        MOMENTS "SELECT id FROM histogram WHERE jvm_id = ?1 AND time_ms >= ?2 AND time_ms < ?3"
+                " AND (?4 OR NOT" NEAR_FINDING("time_ms", "time_ms") ")",
         range);
-    delete_contents(db, histograms, "DELETE FROM histogram_row WHERE histogram_id = ?");
-    g_autoptr(Rows) captures = db_query_values(
+    db_run_for_each(db, "DELETE FROM histogram WHERE id = ?", histograms);
+    db_run_for_each(db, "DELETE FROM histogram_row WHERE histogram_id = ?", histograms);
+    g_autoptr(GArray) captures = db_ids_values(
         db,
-        MOMENTS "DELETE FROM capture WHERE jvm_id = ?1 AND from_ms >= ?2 AND from_ms < ?3"
-                " AND (?4 OR NOT" NEAR_FINDING("from_ms", "to_ms") ") RETURNING id",
+        MOMENTS "SELECT id FROM capture WHERE jvm_id = ?1 AND from_ms >= ?2 AND from_ms < ?3"
+                " AND (?4 OR NOT" NEAR_FINDING("from_ms", "to_ms") ")",
         range);
-    delete_contents(db, captures, "DELETE FROM capture_row WHERE capture_id = ?");
+    db_run_for_each(db, "DELETE FROM capture WHERE id = ?", captures);
+    db_run_for_each(db, "DELETE FROM capture_row WHERE capture_id = ?", captures);
 }
 
 static void delete_everything_before(Db *db, gint64 jvm_id, gint64 until_ms) {
-    g_autoptr(Rows) segments = db_query(
-        db, "DELETE FROM segment WHERE jvm_id = ? AND first_ms < ? AND +closed RETURNING id",
-        SQL_INT(jvm_id), SQL_INT(until_ms));
-    delete_segment_contents(db, jvm_id, segments);
+    g_autoptr(GArray) segments =
+        db_ids_values(db, "SELECT id FROM segment WHERE jvm_id = ? AND first_ms < ? AND +closed",
+                      SQL_VALUES(SQL_INT(jvm_id), SQL_INT(until_ms)));
+    delete_segments(db, jvm_id, segments);
     delete_measurements(db, jvm_id, G_MININT64, until_ms, TRUE);
 }
 
@@ -92,11 +89,12 @@ void expire_samples(Db *db, gint64 jvm_id, gint64 until_ms) {
            MOMENTS "UPDATE segment SET kept = 1 WHERE jvm_id = ?1 AND first_ms < ?2 AND NOT kept"
                    " AND +closed AND" NEAR_FINDING("first_ms", "last_ms"),
            SQL_INT(jvm_id), SQL_INT(until_ms));
-    g_autoptr(Rows) segments = db_query(db,
-                                        "DELETE FROM segment WHERE jvm_id = ? AND first_ms < ?"
-                                        " AND NOT kept AND +closed RETURNING id",
-                                        SQL_INT(jvm_id), SQL_INT(until_ms));
-    delete_segment_contents(db, jvm_id, segments);
+    g_autoptr(GArray) segments =
+        db_ids_values(db,
+                      "SELECT id FROM segment WHERE jvm_id = ? AND first_ms < ?"
+                      " AND NOT kept AND +closed",
+                      SQL_VALUES(SQL_INT(jvm_id), SQL_INT(until_ms)));
+    delete_segments(db, jvm_id, segments);
     delete_measurements(db, jvm_id, from_ms, end_ms, FALSE);
     rollup_delete(db, jvm_id, LEVEL_TEN_MINUTES, G_MININT64, end_ms);
     db_run(db, "UPDATE jvm SET whole_from_ms = ? WHERE id = ?", SQL_INT(end_ms), SQL_INT(jvm_id));
@@ -151,9 +149,10 @@ void expire_history(Store *store, gint64 jvm_id, gint64 until_ms) {
     db_int_values(db, "DELETE FROM event WHERE jvm_id = ? AND coalesce(ended_ms, time_ms) < ?",
                   before);
     db_int_values(db, "DELETE FROM finding WHERE jvm_id = ? AND seen_ms < ?", before);
-    g_autoptr(Rows) summaries = db_query_values(
-        db, "DELETE FROM heap_summary WHERE jvm_id = ? AND time_ms < ? RETURNING id", before);
-    delete_contents(db, summaries, "DELETE FROM heap_suspect WHERE summary_id = ?");
+    g_autoptr(GArray) summaries =
+        db_ids_values(db, "SELECT id FROM heap_summary WHERE jvm_id = ? AND time_ms < ?", before);
+    db_run_for_each(db, "DELETE FROM heap_summary WHERE id = ?", summaries);
+    db_run_for_each(db, "DELETE FROM heap_suspect WHERE summary_id = ?", summaries);
 
     if (expiry_oldest_history(db, jvm_id) != G_MAXINT64 || recorders_have_jvm(store, jvm_id))
         return;

@@ -62,10 +62,9 @@ guint fold_segment(Store *store, gint64 segment_id) {
         if (!is_holder(&holders, run))
             run->shape_id = last_replacement(&replacements, &totals, run->shape_id);
     }
+    db_run(db, "UPDATE segment SET folded = 1 WHERE id = ?", SQL_INT(segment_id));
     runs_write(db, segment_id,
-               db_int(db, "UPDATE segment SET folded = 1 WHERE id = ? RETURNING dumps",
-                      SQL_INT(segment_id)),
-               runs);
+               db_int(db, "SELECT dumps FROM segment WHERE id = ?", SQL_INT(segment_id)), runs);
     runs_note_bytes(db, segment_id);
     return before - totals.entries->len;
 }

@@ -21,12 +21,12 @@ void loss_record(Db *db, const char *service, Loss loss, gint64 until_ms) {
         g_strdup_printf("To stay within max-size, jstrata %s from before ", TEXTS[loss]);
     g_autofree char *text = g_strconcat(start, time, ".", NULL);
     /* The times are written so that the latest sorts last. */
-    if (!db_int(db,
-                "UPDATE event SET ended_ms = ?, text = max(text, ?) WHERE jvm_id IS NULL"
-                " AND time_ms BETWEEN ? AND ?1 AND kind = 'eviction' AND service IS ?"
-                " AND instr(text, ?) = 1 RETURNING id",
-                SQL_INT(now_ms), SQL_TEXT(text), SQL_INT(clock_floor(now_ms, DAY_MS)),
-                SQL_TEXT(service), SQL_TEXT(start)))
+    if (!db_change(db,
+                   "UPDATE event SET ended_ms = ?, text = max(text, ?) WHERE jvm_id IS NULL"
+                   " AND time_ms BETWEEN ? AND ?1 AND kind = 'eviction' AND service IS ?"
+                   " AND instr(text, ?) = 1",
+                   SQL_INT(now_ms), SQL_TEXT(text), SQL_INT(clock_floor(now_ms, DAY_MS)),
+                   SQL_TEXT(service), SQL_TEXT(start)))
         events_add(db, service, now_ms, now_ms, "eviction", text);
     db_run(db,
            "UPDATE service_usage SET evictions = evictions + 1, evicted_ms = ?, eviction = ?"

@@ -22,7 +22,7 @@ void usage_record(Db *db, const GPtrArray *services) {
         const ServiceBytes *service = services->pdata[i];
         db_run(db,
                "INSERT INTO service_usage(service, bytes) VALUES (?, ?2)"
-               " ON CONFLICT DO UPDATE SET bytes = ?2",
+               " ON CONFLICT(service) DO UPDATE SET bytes = ?2",
                SQL_TEXT(service->name), SQL_INT(service_bytes_total(service)));
     }
 }

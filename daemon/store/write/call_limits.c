@@ -53,10 +53,10 @@ static void write_listeners(Db *db, gint64 jvm_id, const Dump *dump) {
     db_run(db, "UPDATE listener SET until_ms = ? WHERE jvm_id = ? AND until_ms IS NULL",
            SQL_INT(dump->time_ms), SQL_INT(jvm_id));
     for (guint i = 0; i < MIN(dump->listens_on->len, MOST_LISTENERS); i++)
-        db_run(
-            db,
-            "INSERT INTO listener VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE SET until_ms = NULL",
-            SQL_INT(jvm_id), SQL_TEXT(dump->listens_on->pdata[i]), SQL_INT(dump->time_ms));
+        db_run(db,
+               "INSERT INTO listener VALUES (?, ?, ?, NULL)"
+               " ON CONFLICT(jvm_id, address) DO UPDATE SET until_ms = NULL",
+               SQL_INT(jvm_id), SQL_TEXT(dump->listens_on->pdata[i]), SQL_INT(dump->time_ms));
     db_run(db,
            "DELETE FROM listener WHERE jvm_id = ?1 AND address IN (SELECT address FROM listener"
            " WHERE jvm_id = ?1 ORDER BY until_ms DESC NULLS FIRST LIMIT -1 OFFSET ?)",

@@ -19,15 +19,15 @@ static SqlValue text_of(const json_t *object, const char *key, const char *other
 static void write_summary(Store *store, gpointer data) {
     Work *work = data;
     Db *db = store_db(store);
-    work->id = db_int(
-        db,
-        "INSERT INTO heap_summary(jvm_id, time_ms, objects, bytes, unreachable_bytes, truncated,"
-        " report) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE"
-        " SET (objects, bytes, unreachable_bytes, truncated, report) = (?3, ?4, ?5, ?6, ?7)"
-        " RETURNING id",
-        SQL_INT(store_known_jvm(store, work->jvm)), SQL_INT(work->time_ms), SQL_INT(work->objects),
-        SQL_INT(work->bytes), SQL_INT(work->unreachable_bytes), SQL_INT(work->is_truncated),
-        SQL_TEXT(work->report));
+    gint64 jvm_id = store_known_jvm(store, work->jvm);
+    db_run(db,
+           "INSERT INTO heap_summary(jvm_id, time_ms, objects, bytes, unreachable_bytes, truncated,"
+           " report) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT(jvm_id, time_ms) DO UPDATE"
+           " SET (objects, bytes, unreachable_bytes, truncated, report) = (?3, ?4, ?5, ?6, ?7)",
+           SQL_INT(jvm_id), SQL_INT(work->time_ms), SQL_INT(work->objects), SQL_INT(work->bytes),
+           SQL_INT(work->unreachable_bytes), SQL_INT(work->is_truncated), SQL_TEXT(work->report));
+    work->id = db_int(db, "SELECT id FROM heap_summary WHERE jvm_id = ? AND time_ms = ?",
+                      SQL_INT(jvm_id), SQL_INT(work->time_ms));
     db_run(db, "DELETE FROM heap_suspect WHERE summary_id = ?", SQL_INT(work->id));
     for (size_t i = 0; i < json_array_size(work->suspects); i++) {
         const json_t *suspect = json_array_get(work->suspects, i);

@@ -37,10 +37,10 @@ void imports_list(Store *store, gint64 jvm_id,
 }
 
 gboolean imports_reweigh(Store *store, const ImportedDump *dump) {
-    return db_int(store_db(store),
-                  "UPDATE dump SET weight_ms = ?2, after_gap = ?3 WHERE id = ?1"
-                  " AND (weight_ms != ?2 OR after_gap != ?3) RETURNING 1",
-                  SQL_INT(dump->dump_id), SQL_INT(dump->weight_ms), SQL_INT(dump->after_gap)) != 0;
+    return db_change(store_db(store),
+                     "UPDATE dump SET weight_ms = ?2, after_gap = ?3 WHERE id = ?1"
+                     " AND (weight_ms != ?2 OR after_gap != ?3)",
+                     SQL_INT(dump->dump_id), SQL_INT(dump->weight_ms), SQL_INT(dump->after_gap));
 }
 
 void imports_forget_gaps(Store *store, gint64 jvm_id) {

@@ -47,7 +47,7 @@ Claim outbox_claim(Db *db) {
            "INSERT INTO outgoing SELECT id, service, unsent_ms FROM jvm WHERE unsent_ms IS NOT NULL"
            " OR id IN (SELECT jvm_id FROM segment WHERE closed > ? AND closed <= ?)"
            " OR id IN (SELECT jvm_id FROM finding WHERE revision > ? AND revision <= ?)"
-           " ON CONFLICT DO UPDATE SET ticks_from_ms = coalesce("
+           " ON CONFLICT(jvm_id) DO UPDATE SET ticks_from_ms = coalesce("
            " min(ticks_from_ms, excluded.ticks_from_ms), ticks_from_ms, excluded.ticks_from_ms)",
            SQL_INT(claim.after_segment), SQL_INT(claim.last_segment), SQL_INT(claim.after_revision),
            SQL_INT(claim.last_revision));

@@ -58,18 +58,14 @@ static void write_event(const PendingRow *row, Db *db, gint64 jvm_id) {
     const SqlValue *values =
         SQL_VALUES(SQL_INT(jvm_id), SQL_INT(row->time_ms), SQL_TEXT(row->kind),
                    SQL_INT_IF(row->ended_ms, row->ended_ms), SQL_TEXT(row->text));
-    if (!db_int_values(db,
-                       "UPDATE event SET ended_ms = ?4, text = ?5"
-                       " WHERE (jvm_id, time_ms, kind) = (?1, ?2, ?3) RETURNING id",
-                       values))
+    db_int_values(db,
+                  "UPDATE event SET ended_ms = ?4, text = ?5"
+                  " WHERE (jvm_id, time_ms, kind) = (?1, ?2, ?3)",
+                  values);
+    if (!db_has_changed(db))
         db_int_values(
             db, "INSERT INTO event(jvm_id, time_ms, kind, ended_ms, text) VALUES (?, ?, ?, ?, ?)",
             values);
-}
-
-static gint64 next_revision(Db *db) {
-    return db_int(db, "INSERT INTO meta VALUES ('finding_revision', 1)"
-                      " ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value");
 }
 
 static void write_finding(const PendingRow *row, Db *db, gint64 jvm_id) {
@@ -80,9 +76,9 @@ static void write_finding(const PendingRow *row, Db *db, gint64 jvm_id) {
            " (SELECT id FROM jvm WHERE identity = ?))",
            SQL_INT(jvm_id), SQL_TEXT(row->key), SQL_TEXT(row->kind), SQL_TEXT(row->severity),
            SQL_INT(row->time_ms), SQL_INT(row->seen_ms), SQL_INT(row->ended_ms),
-           SQL_TEXT(row->cause_key), SQL_INT(next_revision(db)), SQL_TEXT(row->text),
-           SQL_TEXT(row->evidence), SQL_INT(row->is_unresolved), SQL_INT(row->subjects[0]),
-           SQL_INT(row->subjects[1]), SQL_TEXT(row->cause_jvm));
+           SQL_TEXT(row->cause_key), SQL_INT(db_count_up(db, "finding_revision")),
+           SQL_TEXT(row->text), SQL_TEXT(row->evidence), SQL_INT(row->is_unresolved),
+           SQL_INT(row->subjects[0]), SQL_INT(row->subjects[1]), SQL_TEXT(row->cause_jvm));
 }
 
 void pending_row_write(const PendingRow *row, Db *db, gint64 jvm_id) {
@@ -98,5 +94,5 @@ void findings_end_abandoned(Db *db) {
     while (db_next(db, open))
         db_run(db,
                "UPDATE finding SET ended_ms = seen_ms, unresolved = 1, revision = ? WHERE id = ?",
-               SQL_INT(next_revision(db)), SQL_INT(row_int(open, 0)));
+               SQL_INT(db_count_up(db, "finding_revision")), SQL_INT(row_int(open, 0)));
 }

@@ -114,17 +114,20 @@ static void write_rollup(Rollup *rollup) {
         garbage_spare(store, KIND_SHAPE, entry->shape_id);
     }
     const Bucket *bucket = &rollup->bucket;
-    gint64 id =
-        db_int(store->db,
-               "INSERT INTO bucket VALUES (NULL, ?, ?, ?, ?, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT "
-               "DO UPDATE"
-               " SET (dumps, weight_ms, squared_weight, pause_us, shapes, folded)"
-               " = (?5, ?6, ?7, ?8, ?9, ?10) RETURNING id",
-               SQL_INT(bucket->key.jvm_id), SQL_INT(bucket->key.level),
-               SQL_INT(bucket->key.start_ms), SQL_INT(bucket->key.source), SQL_INT(bucket->dumps),
-               SQL_INT(bucket->weight_ms), SQL_REAL(bucket->squared_weight),
-               SQL_INT(bucket->pause_us), SQL_INT(entries->len), SQL_INT(bucket->folded));
-    db_run(store->db, "INSERT OR REPLACE INTO rollup VALUES (?, ?)", SQL_INT(id), SQL_BLOB(totals));
+    db_run(store->db,
+           "INSERT INTO bucket VALUES (NULL, ?, ?, ?, ?, ?5, ?6, ?7, ?8, ?9, ?10)"
+           " ON CONFLICT(jvm_id, level, start_ms, source) DO UPDATE"
+           " SET (dumps, weight_ms, squared_weight, pause_us, shapes, folded)"
+           " = (?5, ?6, ?7, ?8, ?9, ?10)",
+           SQL_INT(bucket->key.jvm_id), SQL_INT(bucket->key.level), SQL_INT(bucket->key.start_ms),
+           SQL_INT(bucket->key.source), SQL_INT(bucket->dumps), SQL_INT(bucket->weight_ms),
+           SQL_REAL(bucket->squared_weight), SQL_INT(bucket->pause_us), SQL_INT(entries->len),
+           SQL_INT(bucket->folded));
+    db_run(store->db,
+           "INSERT OR REPLACE INTO rollup SELECT id, ? FROM bucket"
+           " WHERE jvm_id = ? AND level = ? AND start_ms = ? AND source = ?",
+           SQL_BLOB(totals), SQL_INT(bucket->key.jvm_id), SQL_INT(bucket->key.level),
+           SQL_INT(bucket->key.start_ms), SQL_INT(bucket->key.source));
 }
 
 /* A stack that has only just become heavy is still light in its hour or day. It would be folded
@@ -168,9 +171,7 @@ static guint roll_up(Store *store, gint64 segment_id, gboolean is_new) {
 
 void rollup_close_segment(Store *store, gint64 segment_id) {
     guint runs = roll_up(store, segment_id, TRUE);
-    gint64 number =
-        db_int(store->db, "INSERT INTO meta VALUES ('closed_segments', 1)"
-                          " ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value");
+    gint64 number = db_count_up(store->db, "closed_segments");
     db_run(store->db,
            "UPDATE segment SET closed = ?, size = dumps + ?"
            " + (SELECT count(*) FROM lock_run WHERE segment_id = ?3) WHERE id = ?3",
@@ -228,13 +229,12 @@ void rollup_close_abandoned(Store *store) {
 }
 
 void rollup_delete(Db *db, gint64 jvm_id, int level, gint64 from_ms, gint64 to_ms) {
-    g_autoptr(Rows) buckets =
-        db_query(db,
-                 "DELETE FROM bucket WHERE jvm_id = ? AND level = ? AND start_ms >= ?"
-                 " AND start_ms < ? RETURNING id",
-                 SQL_INT(jvm_id), SQL_INT(level), SQL_INT(from_ms), SQL_INT(to_ms));
-    while (db_next(db, buckets))
-        db_run(db, "DELETE FROM rollup WHERE bucket_id = ?", SQL_INT(row_int(buckets, 0)));
+    g_autoptr(GArray) buckets = db_ids_values(
+        db,
+        "SELECT id FROM bucket WHERE jvm_id = ? AND level = ? AND start_ms >= ? AND start_ms < ?",
+        SQL_VALUES(SQL_INT(jvm_id), SQL_INT(level), SQL_INT(from_ms), SQL_INT(to_ms)));
+    db_run_for_each(db, "DELETE FROM bucket WHERE id = ?", buckets);
+    db_run_for_each(db, "DELETE FROM rollup WHERE bucket_id = ?", buckets);
 }
 
 void rollup_rebuild(Store *store, gint64 jvm_id) {

@@ -46,8 +46,9 @@ static void write_summaries(Db *db, gint64 jvm_id, gint64 hour_ms, const Summary
         const Summary *summary = &summaries[metric];
         if (summary->ticks)
             db_run(db,
-                   "INSERT INTO tick_rollup VALUES (?, ?, ?, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO"
-                   " UPDATE SET ticks = ticks + ?4, weight_ms = weight_ms + ?5, total = total + ?6,"
+                   "INSERT INTO tick_rollup VALUES (?, ?, ?, ?4, ?5, ?6, ?7, ?8)"
+                   " ON CONFLICT(jvm_id, start_ms, metric_id) DO UPDATE"
+                   " SET ticks = ticks + ?4, weight_ms = weight_ms + ?5, total = total + ?6,"
                    " lowest = min(lowest, ?7), highest = max(highest, ?8)",
                    SQL_INT(jvm_id), SQL_INT(hour_ms), SQL_INT(metric), SQL_INT(summary->ticks),
                    SQL_INT(summary->weight_ms), SQL_REAL(summary->total), SQL_INT(summary->lowest),

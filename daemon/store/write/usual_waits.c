@@ -9,8 +9,7 @@ void usual_waits_put(Store *store, gint64 jvm_id, const GPtrArray *usual_waits) 
     Db *db = store->db;
     if (db_int(db, "SELECT count(*) FROM usual_wait WHERE jvm_id = ?", SQL_INT(jvm_id)) >=
             MOST_FOR_A_JVM &&
-        !db_int(db, "DELETE FROM usual_wait WHERE jvm_id = ? AND NOT learned RETURNING 1",
-                SQL_INT(jvm_id)))
+        !db_change(db, "DELETE FROM usual_wait WHERE jvm_id = ? AND NOT learned", SQL_INT(jvm_id)))
         return;
     for (guint i = 0; i < usual_waits->len; i++) {
         const UsualWait *wait = usual_waits->pdata[i];

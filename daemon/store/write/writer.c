@@ -148,14 +148,14 @@ static gboolean commit(Writer *writer, GError **error) {
 /* One small step, in a transaction of its own, so that samples never wait long. */
 static void do_maintenance(Writer *writer) {
     Store *store = &writer->store;
-    gint64 changes = sqlite3_total_changes64(db_connection(store->db));
+    int changes = sqlite3_total_changes(db_connection(store->db));
     gboolean more = writer->is_reclassifying;
     begin(writer);
     if (more)
         writer->is_reclassifying = reclassify_step(store, &writer->reclassification);
     if (writer->retention)
         more |= retention_step(writer->retention);
-    if (more || changes != sqlite3_total_changes64(db_connection(store->db))) {
+    if (more || changes != sqlite3_total_changes(db_connection(store->db))) {
         writer->has_maintenance = commit(writer, NULL) && more && !store->halted;
         return;
     }

@@ -5,10 +5,9 @@
 
 void app_packages_infer(Store *store, gint64 jvm_id, const JvmInfo *jvm, const Dump *dump) {
     g_autofree char *package = rules_infer_package(store->rules, dump, jvm->main_class);
-    if (!db_int(
-            store->db,
-            "UPDATE jvm SET app_package = ?1 WHERE id = ? AND app_package IS NOT ?1 RETURNING 1",
-            SQL_TEXT(package), SQL_INT(jvm_id)))
+    if (!db_change(store->db,
+                   "UPDATE jvm SET app_package = ?1 WHERE id = ? AND app_package IS NOT ?1",
+                   SQL_TEXT(package), SQL_INT(jvm_id)))
         return;
     g_clear_pointer(&store->app_packages, g_ptr_array_unref);
     if (package)

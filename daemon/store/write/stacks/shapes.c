@@ -25,9 +25,10 @@ gint64 shapes_put_attributes(Store *store, const Attributes *attributes) {
         SQL_INT(attributes->inbound), SQL_INT(facts[FACT_PEER]), SQL_INT(facts[FACT_PATH]),
         SQL_INT(facts[FACT_STATEMENT]), SQL_INT(facts[FACT_REQUEST]));
     id = db_int_values(store->db, "SELECT id FROM attributes WHERE " COLUMNS " = " VALUES, values);
-    if (!id)
-        id = db_int_values(
-            store->db, "INSERT INTO attributes" COLUMNS " VALUES " VALUES " RETURNING id", values);
+    if (!id) {
+        db_int_values(store->db, "INSERT INTO attributes" COLUMNS " VALUES " VALUES, values);
+        id = db_last_id(store->db);
+    }
     garbage_spare(store, KIND_ATTRIBUTES, id);
     return intern_cache(store, hash, id);
 }

@@ -1,8 +1,6 @@
 #include "attach/broker/exit_files.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -51,8 +49,7 @@ static void add_place(const char *option, void *data) {
     char *path = place->folder_path;
     int length = snprintf(path, PATH_MAX, "%s/%s", *value == '/' ? "" : working_prefix(process),
                           value + strspn(value, "/"));
-    place->folder =
-        length < PATH_MAX ? open_in_root(process->root, path, O_PATH | O_DIRECTORY) : -1;
+    place->folder = length < PATH_MAX ? open_folder_in_root(process->root, path) : -1;
     char *slash = strrchr(path, '/');
     if (length >= PATH_MAX || (place->folder >= 0 && slash[1]))
         return;
@@ -65,7 +62,7 @@ static void add_place(const char *option, void *data) {
         FORMAT(place->name, "%.*s%d%s", (int)(mark - name), name, process->facts.nspid, mark + 2);
     else
         FORMAT(place->name, "%s", name);
-    place->folder = open_in_root(process->root, *path ? path : "/", O_PATH | O_DIRECTORY);
+    place->folder = open_folder_in_root(process->root, *path ? path : "/");
 }
 
 static void look_for_heap_dump(const Process *process, const Place *place, time_t started,
@@ -99,10 +96,8 @@ bool exit_files_await(const Process *process, int channel, BrokerExitFiles *file
     FORMAT(search.places[0].folder_path, "%s", working_prefix(process));
     options_check(process, add_place, &search);
 
-    struct pollfd ends[] = {{.fd = process->handles[HANDLE_PIDFD], .events = POLLIN},
-                            {.fd = channel}};
     alarm(0);
-    if (TEMP_FAILURE_RETRY(poll(ends, LENGTH(ends), -1)) < 0 || !ends[0].revents)
+    if (!process_await_exit(process, channel, -1))
         return false;
     alarm(STEP_SECONDS);
 

@@ -2,14 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { WHOLE_BYTES = 4 * 1024 * 1024 };
+enum { WHOLE_BYTES = 4 * 1024 * 1024, MOST_LINKS = 40, DEEPEST_PATH = 128 };
 
 void close_fd(int *fd) {
     int cause = errno;
@@ -19,18 +18,83 @@ void close_fd(int *fd) {
     errno = cause;
 }
 
-int open_in_root(int root, const char *path, int flags) {
-    struct open_how how = {.flags = flags, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    /* EAGAIN: a rename or a mount, anywhere on the host, raced with the lookup. */
-    for (int attempt = 0;; attempt++) {
-        int fd = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
-        if (fd >= 0 || errno != EAGAIN || attempt == 8)
-            return fd;
-    }
+/* The kernel is only ever asked for one name in a folder that we hold, and follows no link and no
+ * "..". openat2(2) would do the same, but RHEL 8 does not have it. */
+typedef struct {
+    int trail[DEEPEST_PATH]; /* from the root to where we are */
+    int depth, links;
+    char rest[PATH_MAX];
+} Walk;
+
+static bool walk_fail(int error_number) {
+    errno = error_number;
+    return false;
+}
+
+static void walk_back(Walk *walk, int depth) {
+    while (walk->depth > depth)
+        close_fd(&walk->trail[walk->depth--]);
+}
+
+static bool walk_link(Walk *walk, int link) {
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(link, "", target, sizeof target);
+    if (length <= 0 || ++walk->links > MOST_LINKS)
+        return walk_fail(ELOOP);
+    size_t rest_bytes = strlen(walk->rest) + 1;
+    if (length + rest_bytes > sizeof walk->rest)
+        return walk_fail(ENAMETOOLONG);
+    memmove(walk->rest + length, walk->rest, rest_bytes);
+    memcpy(walk->rest, target, length);
+    if (*target == '/')
+        walk_back(walk, 0);
+    return true;
+}
+
+static bool walk_step(Walk *walk) {
+    char name[NAME_MAX + 1];
+    const char *start = walk->rest + strspn(walk->rest, "/");
+    size_t length = strcspn(start, "/");
+    if (length > NAME_MAX || walk->depth + 1 == DEEPEST_PATH)
+        return walk_fail(ENAMETOOLONG);
+    FORMAT(name, "%.*s", (int)length, start);
+    memmove(walk->rest, start + length, strlen(start + length) + 1);
+    if (strcmp(name, "..") == 0 && walk->depth > 0)
+        walk_back(walk, walk->depth - 1);
+    if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return true;
+
+    AUTO_CLOSE int fd = openat(walk->trail[walk->depth], name, O_PATH | O_NOFOLLOW);
+    struct stat file;
+    if (fd < 0 || fstat(fd, &file) != 0)
+        return false;
+    if (S_ISLNK(file.st_mode))
+        return walk_link(walk, fd);
+    if (*walk->rest && !S_ISDIR(file.st_mode))
+        return walk_fail(ENOTDIR);
+    walk->trail[++walk->depth] = fd;
+    fd = -1;
+    return true;
+}
+
+static int open_place_in_root(int root, const char *path) {
+    Walk walk = {.trail = {root}};
+    bool is_on_way = *path ? strlen(path) < PATH_MAX || walk_fail(ENAMETOOLONG) : walk_fail(ENOENT);
+    FORMAT(walk.rest, "%s", path);
+    while (is_on_way && *walk.rest)
+        is_on_way = walk_step(&walk);
+    int fd = is_on_way ? dup(walk.trail[walk.depth]) : -1;
+    walk_back(&walk, 0);
+    return fd;
+}
+
+int open_folder_in_root(int root, const char *path) {
+    AUTO_CLOSE int place = open_place_in_root(root, path);
+    return place < 0 ? -1 : openat(place, ".", O_PATH | O_DIRECTORY);
 }
 
 int open_file_in_root(int root, const char *path) {
-    AUTO_CLOSE int place = open_in_root(root, path, O_PATH);
+    AUTO_CLOSE int place = open_place_in_root(root, path);
     struct stat file;
     if (place < 0 || fstat(place, &file) != 0 || !S_ISREG(file.st_mode))
         return -1;

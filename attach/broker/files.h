@@ -14,8 +14,8 @@
 void close_fd(int *fd);
 #define AUTO_CLOSE __attribute__((cleanup(close_fd)))
 
-/* Opens `path` as a process whose root is `root` would see it; no link leads out. */
-int open_in_root(int root, const char *path, int flags);
+/* Opens a folder with O_PATH, as a process whose root is `root` would see it; no link leads out. */
+int open_folder_in_root(int root, const char *path);
 
 /* The same for reading, but only a regular file: to open a device can be to operate it. */
 int open_file_in_root(int root, const char *path);

@@ -24,7 +24,7 @@ static int64_t least_in_hierarchy(const Process *process, const char *mount, con
     FORMAT(name, "%s%.*s", mount, (int)strcspn(path, "\n"), path);
     if (strstr(name, "/..") || access(name, F_OK) != 0) {
         /* It is outside our cgroup namespace, but a container sees its own cgroup. */
-        AUTO_CLOSE int folder = open_in_root(process->root, mount, O_PATH | O_DIRECTORY);
+        AUTO_CLOSE int folder = open_folder_in_root(process->root, mount);
         return measure(folder);
     }
     int64_t room = INT64_MAX;

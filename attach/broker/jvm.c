@@ -68,7 +68,7 @@ static void read_release(Process *process) {
     FORMAT(path, "%s", process->libjvm);
     for (char *slash; !strstr(process->libjvm, " (deleted)") && (slash = strrchr(path, '/'));) {
         *slash = '\0';
-        AUTO_CLOSE int folder = open_in_root(process->root, path, O_PATH | O_DIRECTORY);
+        AUTO_CLOSE int folder = open_folder_in_root(process->root, path);
         AUTO_CLOSE int release = open_file_in_root(folder, "release");
         ssize_t length = pread(release, text, sizeof text - 1, 0);
         if (length > 0) {

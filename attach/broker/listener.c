@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -125,7 +124,7 @@ static Obstacle signal_once(Process *process, int old_file) {
                             ? process_state(process)
                             : OBSTACLE_FOREIGN_TRIGGER;
     if (!obstacle && !was_started_by_another(process, old_file) &&
-        syscall(SYS_pidfd_send_signal, process->handles[HANDLE_PIDFD], SIGQUIT, NULL, 0) != 0)
+        syscall(SYS_pidfd_send_signal, process->proc, SIGQUIT, NULL, 0) != 0)
         obstacle = errno == ESRCH ? OBSTACLE_GONE : OBSTACLE_NOT_PERMITTED;
     if (obstacle)
         listener_remove_trigger(process);
@@ -133,13 +132,12 @@ static Obstacle signal_once(Process *process, int old_file) {
 }
 
 static Obstacle await_socket(const Process *process, int old_file) {
-    struct pollfd exit = {.fd = process->handles[HANDLE_PIDFD], .events = POLLIN};
     int64_t deadline = uptime_ms() + START_TIMEOUT_MS;
     for (int poll_ms = 1; !has_new_socket(process, old_file);
          poll_ms += poll_ms < LONGEST_POLL_MS) {
         if (uptime_ms() > deadline)
             return OBSTACLE_SIGNAL_UNANSWERED;
-        if (poll(&exit, 1, poll_ms) > 0)
+        if (process_await_exit(process, -1, poll_ms))
             return OBSTACLE_GONE;
     }
     return OBSTACLE_NONE;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 
 #include "attach/broker/capabilities.h"
 
-enum { STAT_STATE = 3, STAT_START_TICKS = 22, MOST_GROUPS = 1024 };
+enum { STAT_STATE = 3, STAT_START_TICKS = 22, MOST_GROUPS = 1024, EXIT_POLL_MS = 100 };
 
 int64_t uptime_ms(void) {
     struct timespec now;
@@ -47,6 +48,18 @@ Obstacle process_state(const Process *process) {
     if (!read_stat(process, process->pid, &state, &start_ticks) || state == 'Z' || state == 'X')
         return OBSTACLE_GONE;
     return state == 'T' || state == 't' ? OBSTACLE_STOPPED : OBSTACLE_NONE;
+}
+
+bool process_await_exit(const Process *process, int channel, int timeout_ms) {
+    struct pollfd ends[] = {{.fd = process->handles[HANDLE_PIDFD], .events = POLLIN},
+                            {.fd = channel}};
+    if (ends[0].fd >= 0)
+        return TEMP_FAILURE_RETRY(poll(ends, LENGTH(ends), timeout_ms)) > 0 && ends[0].revents;
+    while (process_state(process) != OBSTACLE_GONE) {
+        if (poll(&ends[1], 1, timeout_ms < 0 ? EXIT_POLL_MS : timeout_ms) > 0 || timeout_ms >= 0)
+            return false;
+    }
+    return true;
 }
 
 int64_t process_thread_age_ms(const Process *process, pid_t tid) {
@@ -110,8 +123,9 @@ static Obstacle pin(Process *process, uint64_t start_ticks) {
     if (process->proc < 0)
         return errno == ENOENT || errno == ESRCH ? OBSTACLE_GONE : OBSTACLE_NOT_PERMITTED;
     process->handles[HANDLE_PIDFD] = (int)syscall(SYS_pidfd_open, process->pid, 0);
-    /* The last two are for the id of a thread. */
-    if (process->handles[HANDLE_PIDFD] < 0)
+    /* The first two say that the kernel or a seccomp filter lacks the call, and the last two that
+     * this is the id of a thread. */
+    if (process->handles[HANDLE_PIDFD] < 0 && errno != ENOSYS && errno != EPERM)
         return errno == ESRCH || errno == EINVAL || errno == ENOENT ? OBSTACLE_GONE
                                                                     : OBSTACLE_SYSTEM;
     /* The folder dies with its process. If it still reads, the pidfd is that process's too. */
@@ -125,7 +139,8 @@ static Obstacle pin(Process *process, uint64_t start_ticks) {
 static Obstacle read_status(Process *process, const char *status) {
     uint32_t uids[2], pids[34];
     size_t depth = status_numbers(status, "NSpid:", pids, LENGTH(pids));
-    if (status_numbers(status, "Uid:", uids, LENGTH(uids)) != LENGTH(uids) || !depth)
+    if (status_numbers(status, "Uid:", uids, LENGTH(uids)) != LENGTH(uids) || !depth ||
+        strtol(text_after(status, "Tgid:"), NULL, 10) != process->pid)
         return OBSTACLE_GONE;
     process->real_uid = uids[0];
     process->uid = process->facts.uid = uids[1];

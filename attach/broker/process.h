@@ -46,6 +46,9 @@ void process_find_threads(Process *process);
 /* OBSTACLE_GONE, OBSTACLE_STOPPED or none. */
 Obstacle process_state(const Process *process);
 
+/* False if `channel` closes or the time passes first. Either may be -1. */
+bool process_await_exit(const Process *process, int channel, int timeout_ms);
+
 /* -1 if there is no such thread. */
 int64_t process_thread_age_ms(const Process *process, pid_t tid);
 

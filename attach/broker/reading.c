@@ -164,16 +164,27 @@ static void answer_hello(int channel, Obstacle obstacle) {
     message_send(channel, &answer, sizeof answer, -1);
 }
 
+static bool close_others_on_exec(void) {
+    DIR *all = opendir("/proc/self/fd");
+    if (!all)
+        return false;
+    for (struct dirent *entry; (entry = readdir(all));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > WORKER_SOCKET)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+    }
+    return closedir(all) == 0;
+}
+
 /* The reader inherits its two sockets, and of our files only the standard output and error. */
 static void become_reader(int channel, int socket) {
     int executable = fcntl(program, F_DUPFD_CLOEXEC, WORKER_SOCKET + 1);
+    char link[32];
+    FORMAT(link, "/proc/self/fd/%d", executable);
     bool is_ready = executable >= 0 && dup2(socket, WORKER_SOCKET) == WORKER_SOCKET &&
-                    capabilities_keep(0) && faccessat(executable, "", X_OK, AT_EMPTY_PATH) == 0;
+                    capabilities_keep(0) && access(link, X_OK) == 0 && close_others_on_exec();
     errno = program < 0 ? ENOENT : errno;
     answer_hello(channel, is_ready ? OBSTACLE_NONE : OBSTACLE_SYSTEM);
-    for (int fd = WORKER_SOCKET + 1; fd < executable; fd++)
-        close(fd);
-    closefrom(executable + 1);
     if (is_ready)
         fexecve(executable, (char *[]){READER_NAME, NULL}, (char *[]){NULL});
     _exit(EXIT_FAILURE);

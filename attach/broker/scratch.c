@@ -29,7 +29,7 @@ static int64_t free_memory(const Process *process) {
 
 /* A file in tmpfs takes memory, and counts against the container's limit. */
 static int64_t room_in(const Process *process, const char *place, bool *is_memory) {
-    AUTO_CLOSE int folder = open_in_root(process->root, place, O_PATH | O_DIRECTORY);
+    AUTO_CLOSE int folder = open_folder_in_root(process->root, place);
     struct statfs system;
     if (folder < 0 || faccessat(folder, ".", W_OK | X_OK, 0) != 0 || fstatfs(folder, &system) != 0)
         return 0;
@@ -91,7 +91,7 @@ Obstacle scratch_create(Scratch *scratch, const Process *process, int64_t needed
         return OBSTACLE_SYSTEM;
     FORMAT(scratch->name, PREFIX "%016" PRIx64, random);
     FORMAT(scratch->path, "%s/%s", place, scratch->name);
-    scratch->parent = open_in_root(process->root, place, O_PATH | O_DIRECTORY);
+    scratch->parent = open_folder_in_root(process->root, place);
     if (!scratch->has_removed_stale)
         remove_stale_folders(process, scratch->parent);
     scratch->has_removed_stale = true;

@@ -56,9 +56,7 @@ static Obstacle check_listener(Process *process, Counters counters) {
 }
 
 static Obstacle check_hotspot(Process *process, bool allow_embedded) {
-    process->tmp = open_in_root(process->root, "/tmp", O_PATH | O_DIRECTORY);
-    if (process->tmp < 0 && errno == ENOSYS)
-        return OBSTACLE_SYSTEM;
+    process->tmp = open_folder_in_root(process->root, "/tmp");
     Counters counters = jvm_read_counters(process);
     process->facts.memory_headroom = headroom_memory(process);
     if (counters.has_counters && !counters.has_started)

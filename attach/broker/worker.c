@@ -15,14 +15,24 @@ static bool answer(int channel, Obstacle obstacle, int64_t bytes, int fd) {
     return message_send(channel, &message, sizeof message, fd);
 }
 
-/* The main process gets no way into a process that is not a JVM. */
+/* The main process gets no way into a process that is not a JVM. Where the kernel has no pidfds, it
+ * gets a pipe instead, and we stay to hold that open for as long as the process lives. */
 static void send_facts(int channel, Process *process) {
     bool is_java = process->facts.is_java;
     if (is_java)
         jvm_copy_names(process);
+    int handles[HANDLE_COUNT], ends[2] = {-1, -1};
+    memcpy(handles, process->handles, sizeof handles);
+    if (handles[HANDLE_PIDFD] < 0 && process->facts.start_ticks && pipe(ends) == 0)
+        handles[HANDLE_PIDFD] = ends[0];
     message_send(channel, &process->facts, sizeof process->facts, -1);
     for (int i = 0; i < HANDLE_COUNT; i++)
-        message_send(channel, "", 1, is_java || i == HANDLE_PIDFD ? process->handles[i] : -1);
+        message_send(channel, "", 1, is_java || i == HANDLE_PIDFD ? handles[i] : -1);
+    if (ends[0] < 0)
+        return;
+    close(ends[0]);
+    alarm(0);
+    process_await_exit(process, ends[1], -1);
 }
 
 /* The main process has paused the JVM or given up on us, so what it asked for before is void. */

@@ -94,7 +94,7 @@ const ObstacleInfo OBSTACLES[OBSTACLE_COUNT] = {
     [OBSTACLE_BROKER_GONE] = {"broker-gone", VERDICT_NOT_YET, "jstrata-attach has died",
                               "restart jstrata"},
     [OBSTACLE_SYSTEM] = {"system", VERDICT_NOT_YET, "a system call of ours failed",
-                         "jstrata needs Linux 5.6 or later, and spare processes and descriptors"},
+                         "jstrata needs spare processes and descriptors"},
 };
 
 gboolean obstacle_fail(Obstacle obstacle, const char *detail, GError **error) {

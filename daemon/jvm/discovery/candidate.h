@@ -20,7 +20,7 @@ typedef struct {
     Obstacle surveyed;
 
     /* Owned, and -1 when absent. */
-    int exit_fd;        /* a pidfd: readable once the process has exited */
+    int exit_fd;        /* a pidfd or a pipe: poll() returns once it has exited */
     int counters_fd;    /* hsperfdata, for pread() */
     int descriptors_fd; /* /proc/PID/fd, to count its entries */
     int watcher_fd;     /* see candidate_watch_exit() */

@@ -51,11 +51,12 @@ tests_bench_diagnose_SOURCES = tests/bench/diagnose.c
 EXTRA_PROGRAMS = tests/bench/replay tests/bench/diagnose
 
 jstrata_attach_SOURCES = \
-	attach/broker/capture.c attach/broker/exit_files.c attach/broker/files.c \
-	attach/broker/headroom.c attach/broker/jvm.c attach/broker/listener.c attach/broker/main.c \
+	attach/broker/capture.c attach/broker/cgroups.c attach/broker/exit_files.c \
+	attach/broker/files.c attach/broker/headroom.c attach/broker/jvm.c \
+	attach/broker/listener.c attach/broker/main.c attach/broker/names.c \
 	attach/broker/options.c attach/broker/process.c attach/broker/reading.c \
 	attach/broker/requests.c attach/broker/scratch.c attach/broker/survey.c \
-	attach/broker/worker.c
+	attach/broker/temp_folder.c attach/broker/worker.c
 
 libjstrata_a_SOURCES = \
 	daemon/util/clock.c daemon/util/error.c daemon/util/gzip.c daemon/util/id_map.c \
@@ -208,10 +209,11 @@ libjstrata_a_SOURCES += \
 	daemon/jvm/broker/broker.c daemon/jvm/broker/gate.c daemon/jvm/broker/obstacle.c \
 	daemon/jvm/broker/target.c daemon/jvm/discovery/advice.c daemon/jvm/discovery/candidate.c \
 	daemon/jvm/discovery/discovery.c daemon/jvm/discovery/launch.c \
-	daemon/jvm/discovery/naming.c daemon/jvm/metrics/cgroup.c daemon/jvm/metrics/counters.c \
-	daemon/jvm/metrics/footprint.c daemon/jvm/metrics/limits.c daemon/jvm/metrics/meter.c \
-	daemon/jvm/metrics/safepoints.c daemon/jvm/metrics/tasks.c daemon/jvm/reader/reader.c \
-	daemon/jvm/reader/records.c daemon/jvm/reader/trial.c daemon/jvm/sampled_jvm.c
+	daemon/jvm/discovery/manifest.c daemon/jvm/discovery/naming.c daemon/jvm/metrics/cgroup.c \
+	daemon/jvm/metrics/counters.c daemon/jvm/metrics/footprint.c daemon/jvm/metrics/limits.c \
+	daemon/jvm/metrics/meter.c daemon/jvm/metrics/safepoints.c daemon/jvm/metrics/tasks.c \
+	daemon/jvm/reader/reader.c daemon/jvm/reader/records.c daemon/jvm/reader/trial.c \
+	daemon/jvm/sampled_jvm.c
 
 libjstrata_a_SOURCES += \
 	daemon/operations/in_progress.c daemon/operations/operation.c daemon/operations/plan.c \

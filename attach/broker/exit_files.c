@@ -87,7 +87,7 @@ static void look_for_crash_log(const Process *process, time_t started, BrokerExi
     if (own_file_time(process, process->working_folder, name, started))
         FORMAT(files->crash_log, "%s/%s", working_prefix(process), name);
     else if (own_file_time(process, process->tmp, name, started))
-        FORMAT(files->crash_log, "/tmp/%s", name);
+        FORMAT(files->crash_log, "%s/%s", process->tmp_path, name);
 }
 
 bool exit_files_await(const Process *process, int channel, BrokerExitFiles *files) {

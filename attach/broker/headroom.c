@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CGROUPS "/sys/fs/cgroup"
+#include "attach/broker/cgroups.h"
 
 /* The application may take some of these between our look and the listener's start. */
 enum { SPARE_THREADS = 4, SPARE_DESCRIPTORS = 4, SPARE_MAPPINGS = 16, SPARE_ADDRESS_MIB = 16 };
@@ -18,12 +18,14 @@ static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
 }
 
-static int64_t least_in_hierarchy(const Process *process, const char *mount, const char *path,
+static int64_t least_in_hierarchy(const Process *process, const char *controller, const char *path,
                                   Measure measure) {
-    char name[PATH_MAX];
+    char mount[PATH_MAX], name[2 * PATH_MAX];
+    cgroups_hierarchy(cgroups_mount(), controller, mount);
     FORMAT(name, "%s%.*s", mount, (int)strcspn(path, "\n"), path);
     if (strstr(name, "/..") || access(name, F_OK) != 0) {
         /* It is outside our cgroup namespace, but a container sees its own cgroup. */
+        cgroups_hierarchy(OWN_CGROUPS, controller, mount);
         AUTO_CLOSE int folder = open_folder_in_root(process->root, mount);
         return measure(folder);
     }
@@ -38,15 +40,13 @@ static int64_t least_in_hierarchy(const Process *process, const char *mount, con
 
 /* The least room in the process's cgroup and all above it. */
 static int64_t least_in_cgroups(const Process *process, const char *controller, Measure measure) {
-    char key[32], mount[64];
+    char key[32];
     FORMAT(key, ":%s:", controller);
-    FORMAT(mount, CGROUPS "/%s", controller);
     const char *version1 = strstr(process->facts.cgroups, key);
     const char *version2 = text_after(process->facts.cgroups, "0::");
-    const char *unified = access(CGROUPS "/unified", F_OK) == 0 ? CGROUPS "/unified" : CGROUPS;
-    return least(version1 ? least_in_hierarchy(process, mount, version1 + strlen(key), measure)
+    return least(version1 ? least_in_hierarchy(process, controller, version1 + strlen(key), measure)
                           : INT64_MAX,
-                 least_in_hierarchy(process, unified, version2, measure));
+                 least_in_hierarchy(process, "", version2, measure));
 }
 
 static int64_t measure_thawed(int folder) {

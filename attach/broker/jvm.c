@@ -4,7 +4,6 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -15,6 +14,7 @@ enum {
     COUNTERS_BYTES = 256 * 1024,
     COUNTERS_ACCESSIBLE = 7, /* offset in the header */
     COUNTER_HEADER_BYTES = 20,
+    FOUND_BYTES = 32,
 };
 
 /* GraalVM keeps the image's initial heap in a section of this name. */
@@ -99,44 +99,34 @@ Counters jvm_read_counters(Process *process) {
     return counters;
 }
 
-void jvm_copy_names(Process *process) {
-    static const char *const NAMES[VARIABLE_COUNT] = {
-        "JSTRATA_SERVICE=", "OTEL_SERVICE_NAME=", "POD_NAME=", "HOSTNAME=",
-        "KUBERNETES_SERVICE_HOST="};
-    size_t length;
-    char *text = read_whole(process->environment, &length);
-    for (size_t at = 0; text && at < length; at += strlen(text + at) + 1) {
-        for (int i = 0; i < VARIABLE_COUNT; i++) {
-            if (starts_with(text + at, NAMES[i]))
-                FORMAT(process->facts.variables[i], "%s", text + at + strlen(NAMES[i]));
-        }
+/* Copies the library's text from `mark` on, or else "". It reads megabytes, so it is for rare
+ * cases. False if the library cannot be read. */
+static bool search_library(const Process *process, const char *mark, char found[FOUND_BYTES]) {
+    enum { STEP = 60 * 1024 };
+    AUTO_CLOSE int library = open_file_in_root(process->root, process->libjvm);
+    char part[STEP + FOUND_BYTES];
+    ssize_t length;
+    *found = '\0';
+    for (off_t at = 0; !*found && (length = pread(library, part, sizeof part - 1, at)) > 0;
+         at += STEP) {
+        part[length] = '\0';
+        const char *start = memmem(part, length, mark, strlen(mark));
+        if (start && start < part + STEP)
+            (void)snprintf(found, FOUND_BYTES, "%.*s", FOUND_BYTES - 1, start);
     }
-    free(text);
-
-    AUTO_CLOSE int original = openat(process->proc, "cmdline", O_RDONLY);
-    int *copy = &process->handles[HANDLE_COMMAND_LINE];
-    text = read_whole(original, &length);
-    *copy = memfd_create("cmdline", 0);
-    if (!text || write(*copy, text, length) != (ssize_t)length)
-        close_fd(copy);
-    free(text);
+    return library >= 0;
 }
 
-/* Some builds of JDK 8 have no "release". This reads megabytes, so it is only for a repair. */
+bool jvm_lacks_option(const Process *process, const char *name) {
+    char found[FOUND_BYTES];
+    return search_library(process, name, found) && !*found;
+}
+
+/* Some builds of JDK 8 have no "release". */
 static void read_jdk8_version(Process *process) {
-    static const char MARK[] = "(1.8.0_";
-    enum { STEP = 60 * 1024, OVERLAP = 32 };
-    AUTO_CLOSE int library = open_file_in_root(process->root, process->libjvm);
-    char part[STEP + OVERLAP];
-    ssize_t length;
-    for (off_t at = 0; (length = pread(library, part, sizeof part - 1, at)) > 0; at += STEP) {
-        part[length] = '\0';
-        const char *mark = memmem(part, length, MARK, strlen(MARK));
-        if (mark && mark < part + STEP) {
-            FORMAT(process->facts.java_version, "%.*s", (int)strcspn(mark + 1, "-)"), mark + 1);
-            return;
-        }
-    }
+    char found[FOUND_BYTES];
+    if (search_library(process, "(1.8.0_", found) && *found)
+        FORMAT(process->facts.java_version, "%.*s", (int)strcspn(found + 1, "-)"), found + 1);
 }
 
 /* These have both JDK-8225690, which added the repair, and JDK-8235211, which made it safe. */

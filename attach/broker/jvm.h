@@ -15,8 +15,8 @@ Obstacle jvm_identify(Process *process);
 /* Opens the counter file, and sets facts.java_version from it or from the JDK's files. */
 Counters jvm_read_counters(Process *process);
 
-/* Copies the command line, and the variables that name a service. */
-void jvm_copy_names(Process *process);
+/* Whether its libjvm.so is known not to have this -XX option. */
+bool jvm_lacks_option(const Process *process, const char *name);
 
 /* Whether a second signal restores its listener. Older builds print a dump, or deadlock. */
 bool jvm_can_repair_listener(Process *process);

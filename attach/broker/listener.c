@@ -75,6 +75,10 @@ static bool is_stale(const Process *process, const struct stat *trigger) {
 Obstacle listener_check_files(const Process *process) {
     if (faccessat(process->tmp, ".", W_OK | X_OK, 0) != 0)
         return OBSTACLE_TMP_UNWRITABLE;
+    errno = ENAMETOOLONG;
+    if (snprintf(NULL, 0, "%s/.java_pid%d.tmp", process->tmp_path, process->facts.nspid) >=
+        (int)sizeof((struct sockaddr_un){0}.sun_path))
+        return OBSTACLE_TMP_UNWRITABLE;
     /* The JVM looks in its working directory first, and gives up if that one is not its own. */
     struct stat trigger;
     if (fstatat(process->working_folder, trigger_name(process).text, &trigger,

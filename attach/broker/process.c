@@ -178,7 +178,8 @@ static bool become_user(const Process *process, const char *status) {
 
 static void note_mapping(Process *process, char *path) {
     path[strcspn(path, "\n")] = '\0';
-    const char *name = strrchr(path, '/') + 1, *counters = strstr(path, "/hsperfdata_");
+    const char *name = strrchr(path, '/') + 1;
+    const char *folder = memrchr(path, '/', name - 1 - path);
     char nspid[16];
     FORMAT(nspid, "%d", process->facts.nspid);
     /* A library that an upgrade has replaced has " (deleted)" after its name. */
@@ -188,8 +189,10 @@ static void note_mapping(Process *process, char *path) {
         process->has_openj9 = true;
     else if (starts_with(name, "libjli.so"))
         process->has_launcher = true;
-    else if (counters && strcmp(name, nspid) == 0)
-        FORMAT(process->counters_path, "%s", counters + 1);
+    if (folder && starts_with(folder, "/hsperfdata_") && strcmp(name, nspid) == 0) {
+        FORMAT(process->counters_folder, "%.*s", (int)(folder - path), path);
+        FORMAT(process->counters_path, "%s", folder + 1);
+    }
 }
 
 static bool read_maps(Process *process) {

@@ -16,6 +16,7 @@ typedef struct {
     /* Opened with privileges, and used without them. */
     int proc, root, working_folder, executable, environment;
     int tmp;
+    char tmp_path[PATH_MAX];
     int memory; /* only after process_open_memory() */
     char working_path[PATH_MAX];
 
@@ -26,7 +27,8 @@ typedef struct {
     /* What it maps. */
     bool has_openj9, has_launcher;
     char libjvm[PATH_MAX];
-    char counters_path[NAME_MAX + 32]; /* below its /tmp */
+    char counters_folder[PATH_MAX];    /* its /tmp, though in a chroot not as it sees that */
+    char counters_path[NAME_MAX + 32]; /* below that */
 
     /* Its threads. Old builds of JDK 8 name none of them for the kernel. */
     bool names_threads;

@@ -125,7 +125,10 @@ typedef struct {
 typedef enum {
     VARIABLE_JSTRATA_SERVICE,
     VARIABLE_OTEL_SERVICE_NAME,
+    VARIABLE_OTEL_SERVICE_ATTRIBUTE, /* service.name in OTEL_RESOURCE_ATTRIBUTES */
+    VARIABLE_SPRING_APPLICATION_NAME,
     VARIABLE_POD_NAME,
+    VARIABLE_POD_NAMESPACE,
     VARIABLE_HOSTNAME,
     VARIABLE_KUBERNETES_SERVICE_HOST,
     VARIABLE_COUNT,
@@ -136,6 +139,7 @@ typedef enum {
 typedef enum {
     HANDLE_PIDFD,
     HANDLE_COMMAND_LINE, /* a copy in memory */
+    HANDLE_JAR_START,    /* a copy in memory of the first bytes of the jar that it runs */
     HANDLE_COUNTERS,     /* hsperfdata */
     HANDLE_DESCRIPTORS,  /* /proc/PID/fd */
     HANDLE_COUNT,
@@ -152,10 +156,13 @@ typedef struct {
     uint8_t is_embedded;
     uint8_t is_listening; /* it can be asked without a signal */
     uint8_t in_pid_namespace;
+    uint8_t has_host_network;   /* its pod has, so HOSTNAME is the node's */
+    uint8_t cgroups_are_hidden; /* from us, by a cgroup namespace */
+    char pod_namespace[64];
     char java_version[64];
     char program[64]; /* its executable's name */
     char variables[VARIABLE_COUNT][256];
-    char cgroups[4096]; /* the text of /proc/PID/cgroup */
+    char cgroups[4096]; /* /proc/PID/cgroup, with paths that start at cgroups_mount() */
 } BrokerFacts;
 
 /* The paths are as the JVM saw them, and empty if it left no such file. */

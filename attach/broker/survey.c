@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "attach/broker/cgroups.h"
 #include "attach/broker/headroom.h"
 #include "attach/broker/jvm.h"
 #include "attach/broker/listener.h"
 #include "attach/broker/options.h"
+#include "attach/broker/temp_folder.h"
 
 /* A JVM creates its dispatcher just before it installs the handler and clears old sockets. */
 enum { DISPATCHER_AGE_MS = 300, SETTLED_AGE_MS = 3000 };
@@ -56,7 +58,8 @@ static Obstacle check_listener(Process *process, Counters counters) {
 }
 
 static Obstacle check_hotspot(Process *process, bool allow_embedded) {
-    process->tmp = open_folder_in_root(process->root, "/tmp");
+    temp_folder_open(process);
+    cgroups_locate(process);
     Counters counters = jvm_read_counters(process);
     process->facts.memory_headroom = headroom_memory(process);
     if (counters.has_counters && !counters.has_started)

@@ -3,9 +3,9 @@
 #include <poll.h>
 
 #include "attach/broker/exit_files.h"
-#include "attach/broker/jvm.h"
 #include "attach/broker/listener.h"
 #include "attach/broker/message.h"
+#include "attach/broker/names.h"
 #include "attach/broker/requests.h"
 #include "attach/broker/survey.h"
 
@@ -20,7 +20,7 @@ static bool answer(int channel, Obstacle obstacle, int64_t bytes, int fd) {
 static void send_facts(int channel, Process *process) {
     bool is_java = process->facts.is_java;
     if (is_java)
-        jvm_copy_names(process);
+        names_copy(process);
     int handles[HANDLE_COUNT], ends[2] = {-1, -1};
     memcpy(handles, process->handles, sizeof handles);
     if (handles[HANDLE_PIDFD] < 0 && process->facts.start_ticks && pipe(ends) == 0)

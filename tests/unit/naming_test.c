@@ -17,7 +17,7 @@ static JvmInfo *describe(const char *command_line, const char *cgroups, Variable
     JvmInfo *info = g_new0(JvmInfo, 1);
     launch_describe(info, (const char *const *)argv, TRUE, counters);
     naming_locate(info, &facts);
-    info->service = naming_service(info, &facts);
+    info->service = naming_service(info, &facts, NULL);
     return info;
 }
 
@@ -34,7 +34,16 @@ TEST(naming, takes_the_first_source_that_gives_a_name) {
         {"cart-api", "java M", POD, VARIABLE_HOSTNAME, "cart-api-7d9f8b6c5d-x2x4z"},
         {"agent", "java M", POD, VARIABLE_HOSTNAME, "agent-x2x4z"},
         {"report", "java M", POD, VARIABLE_POD_NAME, "report-28471230-q7w9z"},
-        {"kafka-0", "java M", POD, VARIABLE_HOSTNAME, "kafka-0"},
+        {"kafka", "java M", POD, VARIABLE_HOSTNAME, "kafka-0"},
+        {"index", "java M", POD, VARIABLE_POD_NAME, "index-12-q7w9z"},
+        {"b", "java -Dotel.service.name=a -Dotel.service.name=b M", "", VARIABLE_OTEL_SERVICE_NAME,
+         "c"},
+        {"a b", "java -Dotel.resource.attributes=x=1,service.name=a%20b,y=2 M", "", 0, ""},
+        {"M", "java -Dotel.resource.attributes=peer.service.name=a M", "", 0, ""},
+        {"a", "java -Dspring.application.name=b M", "", VARIABLE_OTEL_SERVICE_ATTRIBUTE, "a"},
+        {"a", "java -jar app.jar", UNIT, VARIABLE_SPRING_APPLICATION_NAME, "a"},
+        {"shop/M", "java M", POD, VARIABLE_POD_NAMESPACE, "shop"},
+        {"M", "java M", POD, VARIABLE_POD_NAMESPACE, "default"},
         {"search-cache", "java M", POD, VARIABLE_HOSTNAME, "search-cache"},
         {"shop", "java M", UNIT, VARIABLE_HOSTNAME, "host-x2x4z"},
         {"shop@eu", "java M", "1:name=systemd:/system.slice/shop@eu.service/main\n0::/\n", 0, ""},
@@ -51,6 +60,21 @@ TEST(naming, takes_the_first_source_that_gives_a_name) {
         g_autoptr(JvmInfo) info =
             describe(CASES[i].command_line, CASES[i].cgroups, CASES[i].variable, CASES[i].value);
         g_assert_cmpstr(info->service, ==, CASES[i].service);
+    }
+}
+
+/* Kubernetes cuts NAME-HASH- to 58 characters, and adds five random ones. */
+TEST(naming, a_deployment_of_any_length_keeps_its_name) {
+    static const char *const HASHES[] = {"7d9f8b6c5d", "5b4c9df67", "28471230"};
+    for (int length = 1; length <= 63; length++) {
+        g_autofree char *name = g_strnfill(length, 'a');
+        g_autofree char *expected = g_strndup(name, 58);
+        for (size_t i = 0; i < G_N_ELEMENTS(HASHES); i++) {
+            g_autofree char *base = g_strconcat(name, "-", HASHES[i], "-", NULL);
+            g_autofree char *pod = g_strdup_printf("%.58sx2x4z", base);
+            g_autoptr(JvmInfo) info = describe("java M", POD, VARIABLE_HOSTNAME, pod);
+            g_assert_cmpstr(info->service, ==, expected);
+        }
     }
 }
 

@@ -128,6 +128,7 @@ static gboolean receive_by(int channel, gint64 deadline_ms, void *bytes, size_t 
 static void terminate_texts(BrokerFacts *facts) {
     facts->java_version[sizeof facts->java_version - 1] = '\0';
     facts->program[sizeof facts->program - 1] = '\0';
+    facts->pod_namespace[sizeof facts->pod_namespace - 1] = '\0';
     facts->cgroups[sizeof facts->cgroups - 1] = '\0';
     for (int i = 0; i < VARIABLE_COUNT; i++)
         facts->variables[i][sizeof facts->variables[i] - 1] = '\0';

@@ -49,6 +49,11 @@ static const Advice NO_REPAIR = {"reduced-signals",
 static const Advice TIGHT_MEMORY = {
     "little-memory", "it is within 64 MiB of its memory limit, and dumps stop when it gets closer",
     "raise the limit, or lower -Xmx"};
+static const Advice HIDDEN_CGROUPS = {
+    "hidden-cgroups",
+    "jstrata's container does not show it this JVM's cgroups, so it cannot check the pod's limits, "
+    "and may miss CPU throttling and OOM kills",
+    "mount the host's /sys/fs/cgroup at /host/sys/fs/cgroup in jstrata's container"};
 static const Advice UNSAFE_JDK = {"unsafe-jdk",
                                   "virtual-threads = true has no effect on it: its memory is not "
                                   "read, and jstrata dumps virtual threads only on JDK 21 to "
@@ -90,6 +95,7 @@ GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service
         {jvm_info_option(info, "-Xrs") || jvm_info_option(info, "-XX:+ReduceSignalUsage"),
          &NO_REPAIR},
         {candidate->facts.memory_headroom < LITTLE_MEMORY, &TIGHT_MEMORY},
+        {candidate->facts.cgroups_are_hidden, &HIDDEN_CGROUPS},
         {service->virtual_threads && !memory->can_read &&
              strtol(info->java_version ?: "", NULL, 10) >= 21 &&
              !can_dump_virtual_threads(info->java_version),

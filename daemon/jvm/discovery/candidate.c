@@ -5,6 +5,7 @@
 
 #include "jvm/broker/channel.h"
 #include "jvm/discovery/launch.h"
+#include "jvm/discovery/manifest.h"
 #include "jvm/discovery/naming.h"
 #include "model/command.h"
 #include "util/clock.h"
@@ -25,6 +26,7 @@ static void make_valid(char *text, gsize size) {
 static void make_facts_valid(BrokerFacts *facts) {
     make_valid(facts->java_version, sizeof facts->java_version);
     make_valid(facts->program, sizeof facts->program);
+    make_valid(facts->pod_namespace, sizeof facts->pod_namespace);
     make_valid(facts->cgroups, sizeof facts->cgroups);
     for (int i = 0; i < VARIABLE_COUNT; i++)
         make_valid(facts->variables[i], sizeof facts->variables[i]);
@@ -76,6 +78,8 @@ static Candidate *survey_once(Broker *broker, const Settings *settings, int pid)
     candidate->watcher_fd = -1;
     g_auto(GStrv) argv = read_words(handles[HANDLE_COMMAND_LINE]);
     channel_close(&handles[HANDLE_COMMAND_LINE]);
+    g_autofree char *manifest = manifest_read(handles[HANDLE_JAR_START]);
+    channel_close(&handles[HANDLE_JAR_START]);
     candidate->command_line = g_strjoinv(" ", argv);
 
     JvmInfo *info = candidate->info = g_new0(JvmInfo, 1);
@@ -85,7 +89,8 @@ static Candidate *survey_once(Broker *broker, const Settings *settings, int pid)
     info->started_ms = clock_now_ms() - facts->age_ms;
     if (facts->is_java)
         describe_jvm(candidate, (const char *const *)argv);
-    candidate->own_name = facts->is_java ? naming_service(info, facts) : g_strdup(facts->program);
+    candidate->own_name =
+        facts->is_java ? naming_service(info, facts, manifest) : g_strdup(facts->program);
     candidate_apply_settings(candidate, settings);
     return candidate;
 }

@@ -1,8 +1,11 @@
 #include "jvm/metrics/cgroup.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "attach/broker/cgroups_mount.h"
 #include "parse/procfs.h"
 
 /* A kill is counted at once, but its victim exits only when its memory has been given back. */
@@ -123,6 +126,29 @@ Cgroup *cgroup_open(const Clock *clock, const char *root, const char *membership
     cgroup.files[FILE_PARENT_OOM_KILLS] = open_in(unified, "../memory.events");
     find_limits(&cgroup, root, membership, unified, memory);
     return g_memdup2(&cgroup, sizeof cgroup);
+}
+
+/* A container that is shown the host's cgroups has another one at the top, with other figures. */
+static gboolean is_own_cgroup(const char *folder, int pid) {
+    g_autofree char *path = g_build_filename(folder, "cgroup.procs", NULL);
+    g_autofree char *line = g_strdup_printf("^%d$", pid);
+    struct statfs system;
+    ProcText members;
+    return statfs(path, &system) == 0 &&
+           (system.f_type == CGROUP2_SUPER_MAGIC || system.f_type == CGROUP_SUPER_MAGIC) &&
+           procfs_read_at(AT_FDCWD, path, &members) &&
+           g_regex_match_simple(line, members.text, G_REGEX_MULTILINE, 0);
+}
+
+/* A sidecar with the JVM's user may look at the cgroup that the JVM's container is shown. */
+Cgroup *cgroup_of_process(const Clock *clock, int pid, const BrokerFacts *facts) {
+    g_autofree char *shown = g_strdup_printf("/proc/%d/root" OWN_CGROUPS, pid);
+    g_autofree char *memory = g_build_filename(shown, "memory", NULL);
+    if (facts->cgroups_are_hidden && is_own_cgroup(shown, pid))
+        return cgroup_open(clock, shown, "0::/\n");
+    if (facts->cgroups_are_hidden && is_own_cgroup(memory, pid))
+        return cgroup_open(clock, shown, "2:cpu:/\n1:memory:/\n");
+    return cgroup_open(clock, cgroups_mount(), facts->cgroups);
 }
 
 void cgroup_close(Cgroup *cgroup) {

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "attach/broker/protocol.h"
 #include "model/metric.h"
 #include "util/clock.h"
 
@@ -9,6 +10,7 @@ typedef struct Cgroup Cgroup;
 
 /* `membership` is the text of /proc/PID/cgroup, and `root` is where cgroups are mounted. */
 Cgroup *cgroup_open(const Clock *clock, const char *root, const char *membership);
+Cgroup *cgroup_of_process(const Clock *clock, int pid, const BrokerFacts *facts);
 void cgroup_close(Cgroup *cgroup);
 
 /* Sets the totals so far of METRIC_THROTTLED and of the three pressures. Pressure is the host's

@@ -11,7 +11,6 @@
 #include "jvm/metrics/counters.h"
 #include "jvm/metrics/limits.h"
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
 #define LISTING_EVERY_MS (5 * SECOND_MS)
 #define LIMITS_EVERY_MS (10 * SECOND_MS)
 #define STUCK_MS (2 * SECOND_MS)
@@ -43,7 +42,7 @@ static Meter open_meter(const Clock *clock, const Candidate *candidate) {
         .status_file = openat(process, "status", O_RDONLY | O_CLOEXEC),
         .counters = perfdata_new(),
         .tasks = tasks_new(process, candidate->facts.in_pid_namespace),
-        .cgroup = cgroup_open(clock, CGROUP_ROOT, candidate->facts.cgroups),
+        .cgroup = cgroup_of_process(clock, candidate->info->pid, &candidate->facts),
         .heap_after_gc = METRIC_UNKNOWN,
         .safepoints_begun = -1,
     };

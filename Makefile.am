@@ -325,7 +325,8 @@ dist_completions_DATA = daemon/service/completion/jstrata
 dist_doc_DATA = README.md daemon/service/jstrata.conf daemon/diagnose/rules/rules.conf \
 	daemon/service/prometheus-alerts.yml daemon/service/clickhouse.sql \
 	daemon/service/clickhouse-cluster.sql daemon/service/clickhouse-upgrade.sql \
-	daemon/service/clickhouse-cluster-upgrade.sql
+	daemon/service/clickhouse-cluster-upgrade.sql \
+	daemon/service/kubernetes/daemonset.yaml daemon/service/kubernetes/sidecar.yaml
 
 picturesdir = $(docdir)/pictures
 dist_pictures_DATA = man/pictures/evidence.png man/pictures/service.png
@@ -344,6 +345,29 @@ deb: distdir
 	cp -R $(distdir)/daemon/service/debian $(distdir)/
 	cd $(distdir) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign --no-check-builddeps
 	rm -rf $(distdir) jstrata_*.buildinfo jstrata_*.changes
+
+portable_name = $(distdir)-linux-$(shell uname -m)
+
+portable: $(dist_man_MANS) $(srcdir)/web/dist/index.html
+	$(srcdir)/daemon/service/portable/build $(abs_srcdir) $(portable_name)
+
+rpm: portable
+	rpmbuild --quiet -bb $(srcdir)/daemon/service/jstrata.spec \
+		--define 'jstrata_version $(VERSION)' --define '_topdir $(abs_builddir)/portable/rpm' \
+		--define 'portable_folder $(abs_builddir)/$(portable_name)' \
+		--define '_rpmdir $(abs_builddir)' --define '_rpmfilename $(distdir)-1.%%{ARCH}.rpm'
+
+image-root: $(bin_PROGRAMS) $(pkglibexec_PROGRAMS)
+	$(srcdir)/daemon/service/image/prepare image-root
+
+image: image-root
+	buildah build --quiet --file $(abs_srcdir)/daemon/service/image/Containerfile \
+		--tag localhost/jstrata:latest --tag localhost/jstrata:$(VERSION) image-root
+	buildah push --quiet localhost/jstrata:$(VERSION) \
+		oci-archive:$(distdir)-image.tar:localhost/jstrata:$(VERSION)
+
+clean-local:
+	rm -rf portable image-root $(portable_name)
 
 # Tests and the tarball --------------------------------------------------------------------------
 
@@ -375,10 +399,11 @@ accuracy: all
 pictures: all
 	$(python) $(srcdir)/tests/browser/pictures.py
 
-.PHONY: check-address check-thread check-large-heap-dump pictures deb fuzz soak bench.servers
+.PHONY: check-address check-thread check-large-heap-dump pictures deb portable rpm image image-root fuzz soak bench.servers
 
 EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	daemon/service/jstrata.service.in daemon/service/debian \
+	daemon/service/jstrata.spec daemon/service/portable daemon/service/image \
 	$(headers:$(srcdir)/%=%) $(web_sources:$(srcdir)/%=%) $(srcdir)/web/dist/index.html web/dist \
 	tests/run tests/pytest.ini tests/conftest.py tests/unit/test_unit.py tests/unit/test_web_logic.py \
 	tests/unit/test_sanitizers.py tests/sanitizers \

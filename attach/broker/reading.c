@@ -10,6 +10,7 @@
 #include "attach/broker/capabilities.h"
 #include "attach/broker/message.h"
 #include "attach/broker/process.h"
+#include "attach/broker/program.h"
 #include "attach/broker/reader_protocol.h"
 #include "attach/broker/requests.h"
 
@@ -22,7 +23,7 @@ void reading_find_program(void) {
     const char *slash =
         readlink("/proc/self/exe", self, sizeof self - 1) > 0 ? strrchr(self, '/') : NULL;
     FORMAT(path, "%.*s/" READER_NAME, slash ? (int)(slash - self) : 0, self);
-    program = open(path, O_PATH | O_CLOEXEC);
+    program = program_is_trusted(path) ? open(path, O_PATH | O_CLOEXEC) : -1;
 }
 
 typedef struct {

@@ -17,6 +17,20 @@ static int ask_to_cancel(void *data, G_GNUC_UNUSED curl_off_t to_receive,
     return post->is_cancelled(post->data);
 }
 
+/* NULL leaves it to libcurl. The one in the portable archive does not know the host's file. */
+static const char *system_authorities(void) {
+#ifdef JSTRATA_PORTABLE
+    static const char *const FILES[] = {"/etc/ssl/certs/ca-certificates.crt",
+                                        "/etc/pki/tls/certs/ca-bundle.crt",
+                                        "/etc/ssl/ca-bundle.pem"};
+    for (size_t i = 0; i < G_N_ELEMENTS(FILES); i++) {
+        if (g_file_test(FILES[i], G_FILE_TEST_EXISTS))
+            return FILES[i];
+    }
+#endif
+    return NULL;
+}
+
 long post_send(const Post *post, GString *reply) {
     g_string_truncate(reply, 0);
     struct curl_slist *headers = curl_slist_append(NULL, "Expect:");
@@ -32,8 +46,9 @@ long post_send(const Post *post, GString *reply) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, post->body);
     if (post->credentials)
         curl_easy_setopt(curl, CURLOPT_USERPWD, post->credentials);
-    if (post->ca_file)
-        curl_easy_setopt(curl, CURLOPT_CAINFO, post->ca_file);
+    const char *authorities = post->ca_file ?: system_authorities();
+    if (authorities)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, reply);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_cancel);

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "attach/broker/message.h"
+#include "attach/broker/program.h"
 #include "jvm/broker/channel.h"
 #include "jvm/broker/gate.h"
 #include "util/clock.h"
@@ -66,16 +67,24 @@ BrokerAnswer channel_read_answer(int channel, int *fd) {
     return answer;
 }
 
-static char *find_executable(void) {
+static char *find_executable(GError **error) {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *folder = g_path_get_dirname(self ? self : "/");
     g_autofree char *beside = g_build_filename(folder, BROKER_NAME, NULL);
-    return g_strdup(access(beside, X_OK) == 0 ? beside : PKGLIBEXECDIR "/" BROKER_NAME);
+    const char *path = access(beside, X_OK) == 0 ? beside : PKGLIBEXECDIR "/" BROKER_NAME;
+    if (!program_is_trusted(path))
+        return fail_null(error, ERROR_FAILED,
+                         "%s is missing, or another user could have written it; keep it beside "
+                         "jstrata, with the same owner",
+                         path);
+    return g_strdup(path);
 }
 
 static gboolean spawn(guint permits, int socket, GPid *pid, GError **error) {
     static const char *const ARGUMENTS[PERMIT_COUNT] = PERMIT_ARGUMENTS;
-    g_autofree char *path = find_executable();
+    g_autofree char *path = find_executable(error);
+    if (!path)
+        return FALSE;
     const char *argv[PERMIT_COUNT + 2] = {path};
     for (int i = 0, count = 1; i < PERMIT_COUNT; i++) {
         if (permits & 1U << i)

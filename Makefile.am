@@ -283,6 +283,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
+	man/jstrata-install.7 \
 	man/jstrata-alerts.7 \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \
 	man/jstrata-containers.7 man/jstrata-cost.7 man/jstrata-findings.7 man/jstrata-fleet.7 \
@@ -326,7 +327,8 @@ dist_doc_DATA = README.md daemon/service/jstrata.conf daemon/diagnose/rules/rule
 	daemon/service/prometheus-alerts.yml daemon/service/clickhouse.sql \
 	daemon/service/clickhouse-cluster.sql daemon/service/clickhouse-upgrade.sql \
 	daemon/service/clickhouse-cluster-upgrade.sql \
-	daemon/service/kubernetes/daemonset.yaml daemon/service/kubernetes/sidecar.yaml
+	daemon/service/kubernetes/daemonset.yaml daemon/service/kubernetes/sidecar.yaml \
+	daemon/service/grafana-dashboard.json
 
 picturesdir = $(docdir)/pictures
 dist_pictures_DATA = man/pictures/evidence.png man/pictures/service.png
@@ -377,6 +379,9 @@ check-local: all
 check-address check-thread: check-%:
 	$(srcdir)/tests/sanitizers/run $* $(abs_builddir)-$* -m "not unsanitized" $(TEST_ARGS)
 
+check-packages: rpm image
+	$(srcdir)/tests/run $(abs_builddir) packages $(TEST_ARGS)
+
 fuzz: all
 	$(srcdir)/tests/fuzz/run $(abs_builddir) $(FUZZ_SECONDS)
 	FUZZ_SECONDS=$(or $(FUZZ_SECONDS),60) $(srcdir)/tests/sanitizers/run address \
@@ -399,7 +404,7 @@ accuracy: all
 pictures: all
 	$(python) $(srcdir)/tests/browser/pictures.py
 
-.PHONY: check-address check-thread check-large-heap-dump pictures deb portable rpm image image-root fuzz soak bench.servers
+.PHONY: check-packages check-address check-thread check-large-heap-dump pictures deb portable rpm image image-root fuzz soak bench.servers
 
 EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	daemon/service/jstrata.service.in daemon/service/debian \
@@ -407,7 +412,7 @@ EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	$(headers:$(srcdir)/%=%) $(web_sources:$(srcdir)/%=%) $(srcdir)/web/dist/index.html web/dist \
 	tests/run tests/pytest.ini tests/conftest.py tests/unit/test_unit.py tests/unit/test_web_logic.py \
 	tests/unit/test_sanitizers.py tests/sanitizers \
-	tests/harness tests/system tests/browser tests/bench tests/fuzz tests/fixtures
+	tests/harness tests/system tests/packages tests/browser tests/bench tests/fuzz tests/fixtures
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +

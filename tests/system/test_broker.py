@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import struct
@@ -223,3 +224,13 @@ def test_virtual_threads_are_not_dumped_where_that_can_crash_the_jvm(spawn, conf
 def test_it_is_not_for_running_by_hand():
     result = subprocess.run([BROKER], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert result.returncode == 2 and "only jstrata runs this" in result.stderr
+
+
+def test_a_broker_that_another_user_put_beside_jstrata_is_not_run(tmp_path):
+    need_root()
+    for name in "jstrata", "jstrata-attach":
+        shutil.copy(BUILD / name, tmp_path)
+    os.chown(tmp_path / "jstrata-attach", 23456, 23456)
+    command = [tmp_path / "jstrata", "dump", str(os.getpid())]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1 and "another user could have written it" in result.stderr

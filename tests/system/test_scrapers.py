@@ -11,6 +11,7 @@ from harness.paths import SOURCE
 from harness.waiting import free_port, wait_for
 
 RULES = SOURCE / "daemon/service/prometheus-alerts.yml"
+DASHBOARD = SOURCE / "daemon/service/grafana-dashboard.json"
 PROMETHEUS = """
 global: {{scrape_interval: 1s, evaluation_interval: 1s}}
 rule_files: [{rules}]
@@ -63,6 +64,10 @@ def test_prometheus_scrapes_and_fires_the_deadlock_alert(java, sample, spawn, st
     # One thread is in a log call all the time.
     assert value('jstrata_category_seconds_total{category="logging"} > 2') < 120
     assert value("min(jstrata_pause_seconds_count) > 0") and value("jstrata_store_size_bytes") > 0
+
+    for panel in json.loads(DASHBOARD.read_text())["panels"]:
+        query = panel["targets"][0]["expr"].replace("$__rate_interval", "1m")
+        assert value(re.sub(r"\$instance|\$service", ".*", query)) >= 0
 
     found = {target["scrapeUrl"] for target in ask("targets")["activeTargets"]}
     assert f"{daemon.url}/debug/pprof/wall?service=ManyPools" in found

@@ -26,7 +26,7 @@ static void check(const Rules *rules, const char *pool, Case test) {
     g_autofree char *told =
         g_strjoin("/", activity_name(classification.activity), classification.category, NULL);
     if (!g_str_equal(told, test.expected))
-        g_test_fail_printf("%s, not %s: %s", told, test.expected, test.stack);
+        g_error("%s, not %s: %s", told, test.expected, test.stack);
 }
 
 #define CASE(expected, state, stack)                                                               \

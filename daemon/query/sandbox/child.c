@@ -64,8 +64,8 @@ static gboolean explain_death(QueryChild *child, GError **error) {
                     "the query was killed, probably because memory ran out; choose a shorter range "
                     "or fewer JVMs");
     if (WIFSIGNALED(status))
-        return fail(error, ERROR_FAILED, "the query's process ended with the signal SIG%s",
-                    sigabbrev_np(WTERMSIG(status)));
+        return fail(error, ERROR_FAILED, "the query's process ended with signal %d (%s)",
+                    WTERMSIG(status), g_strsignal(WTERMSIG(status)));
     return fail(error, ERROR_FAILED, "the query's process exited with %d; see jstrata's log",
                 WEXITSTATUS(status));
 }

@@ -74,7 +74,8 @@ static void append_pool_levels(GString *out, Db *db, const GArray *jvm_ids) {
         prometheus_family(out, name, "gauge", HELP[gauge]);
         g_autoptr(Rows) rows = db_query(
             db,
-            "WITH latest AS MATERIALIZED (SELECT (SELECT dump_id FROM dumps WHERE jvm_id = j.value"
+            "WITH latest AS" MATERIALIZED
+            "(SELECT (SELECT dump_id FROM dumps WHERE jvm_id = j.value"
             "  AND time_ms > ?2 AND source = 'attach' ORDER BY time_ms DESC LIMIT 1) AS id FROM "
             "json_each(?1) j)"
             " SELECT service, pool, sum(workers), sum(busy), sum(maximum), sum(queued)"

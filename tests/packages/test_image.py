@@ -1,6 +1,7 @@
 """The image of `make image`, with the manifests as they are shipped."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -46,8 +47,11 @@ SAMPLED = """SELECT service, container FROM jvms WHERE EXISTS
 THROTTLED = "SELECT 1 FROM metrics WHERE name LIKE '%throttled%' AND value {} LIMIT 1"
 
 
-def test_the_daemonset_sees_another_containers_stacks_throttling_and_oom_kill(node):
-    node.podman("kube", "play", "--network=host", MANIFESTS / "daemonset.yaml")
+def test_the_daemonset_sees_stacks_throttling_and_an_oom_kill(node, tmp_path):
+    # Podman has no nodes, and so no spec.nodeName.
+    manifest = (MANIFESTS / "daemonset.yaml").read_text()
+    (tmp_path / "daemonset.yaml").write_text(re.sub("valueFrom: .*", "value: node-7", manifest))
+    node.podman("kube", "play", "--network=host", tmp_path / "daemonset.yaml")
     pod = node.podman("pod", "create", "--network=host", "--share=net")
     limits = ["--cpus=0.2", "--memory=200m", "--memory-swap=200m"]
     shop = node.podman("run", "--detach", "--pod", pod, *limits, "localhost/shop")

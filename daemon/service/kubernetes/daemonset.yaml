@@ -35,8 +35,10 @@ spec:
             - name: NODE
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
           # Runtimes give added capabilities only to root. Only the broker stays root.
+          # The group is jstrata's, so that commands under kubectl exec can read the store.
           securityContext:
             runAsUser: 0
+            runAsGroup: 7470
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL], add: [SETUID, SETGID, SYS_PTRACE]}

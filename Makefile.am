@@ -274,13 +274,13 @@ tests_unit_unit_SOURCES = \
 	tests/unit/diagnose/stalls_test.c tests/unit/diagnose/virtual_threads_test.c \
 	tests/unit/diagnose/whole_jvm_test.c tests/unit/dominators_test.c \
 	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/files_in_root_test.c \
-	tests/unit/folding_test.c tests/unit/heap_summaries_test.c tests/unit/loop_sources_test.c \
-	tests/unit/loop_test.c tests/unit/memory_test.c tests/unit/naming_test.c \
-	tests/unit/pool_test.c tests/unit/reader_records_test.c tests/unit/rules_test.c \
-	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
-	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
-	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
-	tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/folding_test.c tests/unit/heap_summaries_test.c tests/unit/id_index_test.c \
+	tests/unit/loop_sources_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
+	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/reader_records_test.c \
+	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
+	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
+	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
+	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-install.7 \

@@ -3,6 +3,8 @@
 static void grow(IdIndex *map) {
     IdIndex old = *map;
     map->mask = old.slots ? old.mask * 2 + 1 : 15;
+    if (!old.slots)
+        map->seed = (guint64)g_random_int() << 32 | g_random_int();
     map->slots = g_new0(IdSlot, map->mask + 1);
     for (gsize i = 0; old.slots && i <= old.mask; i++) {
         if (old.slots[i].value)

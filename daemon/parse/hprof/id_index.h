@@ -13,10 +13,11 @@ typedef struct {
 typedef struct {
     IdSlot *slots;
     gsize mask, count;
+    guint64 seed; /* so that no file can choose ids that all want one slot */
 } IdIndex;
 
 static inline IdSlot *id_index_slot(const IdIndex *map, guint64 id) {
-    gsize at = (id ^ id >> 32) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> 32;
+    gsize at = (id ^ id >> 32 ^ map->seed) * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15) >> 32;
     while (map->slots[at & map->mask].value && map->slots[at & map->mask].id != id)
         at++;
     return &map->slots[at & map->mask];

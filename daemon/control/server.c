@@ -98,6 +98,17 @@ static gpointer accept_callers(gpointer data) {
     return NULL;
 }
 
+/* Follows no link. fchmodat() can do that only from glibc 2.32. */
+static gboolean set_socket_mode(const char *path, mode_t mode) {
+    int fd = open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    struct stat file;
+    gboolean is_set = fstat(fd, &file) == 0 && S_ISSOCK(file.st_mode) && chmod(link, mode) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_set;
+}
+
 /* The socket is open to those who may read the store. Each request is then checked again. */
 static gboolean bind_socket(ControlServer *server) {
     const char *path = server->place.address.sun_path;
@@ -110,8 +121,7 @@ static gboolean bind_socket(ControlServer *server) {
         return FALSE;
     if (lchown(path, store.st_uid, store.st_gid) < 0)
         g_debug("the control socket keeps our own user and group");
-    return fchmodat(AT_FDCWD, path, 0660, AT_SYMLINK_NOFOLLOW) == 0 &&
-           listen(server->listener, MOST_CALLERS) == 0;
+    return set_socket_mode(path, 0660) && listen(server->listener, MOST_CALLERS) == 0;
 }
 
 gboolean control_server_listen(ControlServer *server, GError **error) {

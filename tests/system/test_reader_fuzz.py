@@ -24,7 +24,7 @@ MORE_JVMS = [
 
 @pytest.mark.parametrize("program, jdk, kind", JVMS + MORE_JVMS * bool(SECONDS))
 def test_changed_memory_neither_crashes_nor_hangs_the_reader(java, program, jdk, kind):
-    flags = ["-Xbatch", "-Xmx32m", "-Xss256k", *flags_of(kind)]
+    flags = ["-Xbatch", "-Xmx48m", "-Xss256k", *flags_of(kind)]
     jvm = java(*program.split(), jdk=jdk, release=21 if "Virtual" in program else 8, flags=flags)
     jvm.signal(signal.SIGSTOP)
     seed = random.randrange(1 << 31) if SECONDS else 1

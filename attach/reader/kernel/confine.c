@@ -13,8 +13,8 @@
 #include "attach/broker/reader_protocol.h"
 #include "attach/reader/hotspot/x86_64.h"
 
-/* The sanitizer maps terabytes, and reports on the standard error. */
-#ifdef __SANITIZE_ADDRESS__
+/* A sanitizer maps terabytes, and reports on the standard error. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define MOST_DATA_BYTES RLIM_INFINITY
 #define REPORT_FD STDERR_FILENO
 #else

@@ -202,6 +202,7 @@ static Step leave_virtual_thread(const Walker *walker, Registers *frame, bool ha
 static Step step(const Walker *walker, Registers *frame) {
     Vm *vm = walker->vm;
     if (frame->pc == vm->call_stub_return) {
+        walker->walk->first_call = frame->fp;
         *frame = read_saved_anchor(walker, frame->fp);
         return frame->sp ? STEP_ON : STEP_DONE;
     }
@@ -308,7 +309,7 @@ static bool is_interpreted_frame(const Walker *walker, Address fp) {
 /* From a stub or from C. HotSpot and the JDK's libraries keep frame pointers. */
 static bool walk_from_elsewhere(const Walker *walker, Registers frame) {
     for (int i = 0; i < ARCH_GUESSES; i++) {
-        if (walk_from_guess(walker, arch_guess_caller(walker->stack, frame, i)))
+        if (walk_from_guess(walker, arch_guess_caller(walker->vm, walker->stack, frame, i)))
             return true;
     }
     for (int i = 0; i < MOST_NATIVE_FRAMES && !is_interpreted_frame(walker, frame.fp); i++) {

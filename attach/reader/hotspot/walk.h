@@ -17,6 +17,8 @@ typedef struct {
     Frame *frames[READER_FRAMES]; /* innermost first */
     unsigned depth;
     bool is_truncated;
+    Address
+        first_call; /* unless truncated: the frame through which the JVM has called the oldest */
     FrameMonitor monitors[READER_LOCKS]; /* newest first */
     unsigned monitor_count;
     bool is_carrier;     /* a virtual thread's frames are on top */

@@ -86,9 +86,13 @@ Registers arch_leave_interrupted(Vm *vm, StackCopy *stack, const Blob *blob, Reg
     return caller;
 }
 
-Registers arch_guess_caller(StackCopy *stack, Registers frame, int index) {
-    return index == 0 ? leave_without_frame(stack, frame)
-                      : arch_frame_at(stack, frame.sp + ARCH_LINK_BYTES);
+/* Once a function has made room for its locals, the words on top are left over from older calls. */
+Registers arch_guess_caller(const Vm *vm, StackCopy *stack, Registers frame, int index) {
+    bool has_no_frame = frame.sp % STACK_ALIGNMENT || code_contains(vm, frame.pc);
+    if (index == 0)
+        return has_no_frame ? leave_without_frame(stack, frame) : (Registers){0};
+    bool has_just_pushed_fp = stack_word(stack, frame.sp) == frame.fp;
+    return has_just_pushed_fp ? arch_frame_at(stack, frame.sp + ARCH_LINK_BYTES) : (Registers){0};
 }
 
 uint32_t arch_c_locals_bytes(Vm *vm, Address function) {

@@ -64,9 +64,9 @@ Registers arch_leave_interrupted(Vm *vm, StackCopy *stack, const Blob *blob, Reg
                                  bool *is_whole);
 
 /* For one that was interrupted in a stub or in C, whose frame pointer may not be set yet: the
- * caller, by the guess numbered `index`. */
+ * caller, by the guess numbered `index`. It has no pc if the registers rule that guess out. */
 enum { ARCH_GUESSES = 2 };
-Registers arch_guess_caller(StackCopy *stack, Registers frame, int index);
+Registers arch_guess_caller(const Vm *vm, StackCopy *stack, Registers frame, int index);
 
 /* What a C function's prologue subtracts from sp, after it has pushed registers. */
 uint32_t arch_c_locals_bytes(Vm *vm, Address function);

@@ -134,6 +134,15 @@ static bool walk_sample(Sample *sample, const Slot *slot, SampledRegisters regis
     return walk_interrupted(sample->vm, stack, registers, walk);
 }
 
+/* Old frames, left over among a C function's locals, can look like a whole stack. But that begins
+ * at another place than the thread's. So a new place counts only when a second sample agrees. */
+static bool begins_as_before(Thread *thread, const Walk *walk) {
+    if (walk->is_truncated || walk->first_call == thread->first_call)
+        return true;
+    thread->first_call = walk->first_call;
+    return false;
+}
+
 static bool use_sample(Sample *sample, const Slot *slot, SampledRegisters registers,
                        StackCopy *stack) {
     Vm *vm = sample->vm;
@@ -141,7 +150,8 @@ static bool use_sample(Sample *sample, const Slot *slot, SampledRegisters regist
     bool is_mounted;
     sample_heap_held_still(sample);
     if (!range_has(thread->stack_range, registers.sp) ||
-        !walk_sample(sample, slot, registers, stack, &is_mounted))
+        !walk_sample(sample, slot, registers, stack, &is_mounted) ||
+        !begins_as_before(thread, sample->walk))
         return false;
     sample->end.walked++;
     memory_begin(&vm->memory);

@@ -16,6 +16,8 @@ void thread_keep_walk(Thread *thread, Reply *reply, const Walk *walk) {
     thread->stack =
         walk->depth ? reply_stack(reply, walk->frames, walk->depth, walk->is_truncated) : NULL;
     thread->waited_at = 0;
+    if (walk->depth && !walk->is_truncated)
+        thread->first_call = walk->first_call;
     g_free(thread->monitors);
     thread->monitors = g_memdup2(walk->monitors, walk->monitor_count * sizeof *walk->monitors);
     thread->monitor_count = walk->monitor_count;

@@ -44,6 +44,7 @@ typedef struct {
     Address address;    /* of its JavaThread */
     HeapStamp found_in; /* when `object` was looked up */
     Range stack_range;
+    Address first_call; /* as in its last walk */
     Address frames_end; /* of its oldest frame, or 0 */
     Address waited_at;  /* the sp at which it had `stack`, if that is of a wait; or 0 */
     int32_t tid;        /* as the JVM sees it */

@@ -1,4 +1,4 @@
-"""What sampling at the default settings costs a saturated Tomcat."""
+"""What dumps within the default budget cost a saturated Tomcat."""
 
 import re
 import statistics
@@ -7,6 +7,7 @@ from bisect import bisect
 from pathlib import Path
 
 from bench.lab import report
+from harness.sampling import DUMPS_ONLY
 
 PAIRS = 30
 RUN_SECONDS = 5
@@ -47,7 +48,7 @@ def alternate(store, pairs, measure):
 
 def in_turns(lab):
     tomcat = lab.warm_tomcat()
-    daemon, store = lab.sample([tomcat])
+    daemon, store = lab.sample([tomcat], *DUMPS_ONLY)
     store.run("pause")
     pairs, wrk, began_ms = max(2, lab.scaled(PAIRS)), tomcat.load(3600), time.time() * 1000
     sampled, unsampled = alternate(store, pairs, lambda: request_rate(wrk))
@@ -97,7 +98,7 @@ def around_dumps(lab):
     """Tomcat's rate drifts over seconds, which a comparison with the next instant cancels."""
     tomcat = lab.warm_tomcat()
     wrk = tomcat.load(3600)
-    daemon, store = lab.sample([tomcat])
+    daemon, store = lab.sample([tomcat], *DUMPS_ONLY)
     trace = Trace(wrk, lab.scaled(TRACE_SECONDS))
     daemon.stop()
     within = "SELECT time_ms, pause_us FROM dumps WHERE time_ms BETWEEN ? AND ? ORDER BY time_ms"

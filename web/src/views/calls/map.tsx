@@ -13,7 +13,7 @@ import { type Change, fragmentOf } from "../../logic/route";
 import { around, layOut, type MapEdge, type MapNode } from "../../logic/service-map";
 import { EmptySelection } from "../empty-selection";
 
-const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [190, 40, 170, 40, 44];
+const [WIDTH, HEIGHT, GAP_X, GAP_Y, MARGIN] = [190, 40, 170, 32, 32];
 const MOST_DRAWN = 30;
 
 const EXTENTS = [
@@ -64,7 +64,7 @@ function courseOf({ from, to }: MapEdge, edges: MapEdge[]): { path: string; x: n
   const callers = edges
     .filter((edge) => edge.to === to && edge.from.column < to.column)
     .map((edge) => edge.from)
-    .sort((a, b) => a.row - b.row);
+    .sort((a, b) => b.column - a.column || a.row - b.row);
   const spacing = Math.min(15, (HEIGHT + 10) / callers.length);
   const y2 = middle(to) + spacing * (callers.indexOf(from) - (callers.length - 1) / 2);
   const [x1, y1, x2] = [left(from) + WIDTH, middle(from), left(to) - 8];
@@ -193,7 +193,7 @@ export function MapView() {
         <Grid
           label="Dependencies"
           rows={rows}
-          maxRows={6}
+          maxRows={4}
           columns={COLUMNS}
           onOpen={(row) => (location.hash = link(toTree(row)))}
         />

@@ -32,7 +32,7 @@ void choice_report(Choice *choice, const SourceResult *result, Reporter *reporte
     if (choice->prefers_memory && (is_read || !why_not))
         reporter_source(reporter, IN_USE_MEMORY, "source = memory is set", result->caveat);
     else if (choice->why_memory)
-        reporter_source(reporter, IN_USE_BOTH, choice->why_memory, choice->caveat);
+        reporter_source(reporter, IN_USE_BOTH, choice->why_memory, why_not ?: choice->caveat);
     else if (!why_not && now_us < choice->read_until_us)
         reporter_source(reporter, IN_USE_BOTH,
                         "its memory is read whenever the pause budget cannot pay for a dump",

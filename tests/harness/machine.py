@@ -82,6 +82,8 @@ def booted(spawn, root):
     shutil.copytree(compiled("Idle"), root / "opt/classes")
     jdk = jdk_tool(8, "java").parents[1]
     boot = "--boot --register=no --keep-unit --private-network --console=pipe --quiet".split()
+    # nspawn forbids it by default, which would hide a unit that forbids it too.
+    boot.append("--system-call-filter=perf_event_open")
     nspawn = spawn([need_program("systemd-nspawn"), "-D", root, f"--bind-ro={jdk}:/opt/jdk", *boot])
     try:
         yield Machine(nspawn)

@@ -35,7 +35,9 @@ jstrata_reader_SOURCES = \
 	attach/reader/threads/owners.c attach/reader/threads/platform.c \
 	attach/reader/threads/running.c attach/reader/threads/sample.c \
 	attach/reader/threads/thread.c attach/reader/threads/thread_list.c \
-	attach/reader/threads/virtual.c attach/reader/threads/waiting.c
+	attach/reader/threads/virtual.c attach/reader/threads/waiting.c \
+	attach/reader/waits/directory.c attach/reader/waits/inquiry.c attach/reader/waits/locks.c \
+	attach/reader/waits/pools.c attach/reader/waits/waits.c
 
 # It lies beside the broker, as jstrata does.
 reader_probe_SOURCES = tests/reader/probe.c
@@ -51,9 +53,9 @@ tests_bench_diagnose_SOURCES = tests/bench/diagnose.c
 EXTRA_PROGRAMS = tests/bench/replay tests/bench/diagnose
 
 jstrata_attach_SOURCES = \
-	attach/broker/capture.c attach/broker/cgroups.c attach/broker/exit_files.c \
-	attach/broker/files.c attach/broker/headroom.c attach/broker/jvm.c \
-	attach/broker/listener.c attach/broker/main.c attach/broker/names.c \
+	attach/broker/calls.c attach/broker/capture.c attach/broker/cgroups.c \
+	attach/broker/exit_files.c attach/broker/files.c attach/broker/headroom.c \
+	attach/broker/jvm.c attach/broker/listener.c attach/broker/main.c attach/broker/names.c \
 	attach/broker/options.c attach/broker/process.c attach/broker/reading.c \
 	attach/broker/requests.c attach/broker/scratch.c attach/broker/survey.c \
 	attach/broker/temp_folder.c attach/broker/worker.c
@@ -86,14 +88,15 @@ libjstrata_a_SOURCES += \
 	daemon/parse/logs/pasted_text.c daemon/parse/logs/preamble.c \
 	daemon/parse/logs/saved_file.c daemon/parse/logs/text_extractor.c \
 	daemon/parse/logs/timestamp.c daemon/parse/logs/unsupported_formats.c \
-	daemon/parse/perfdata.c daemon/parse/procfs.c daemon/parse/threads/body.c \
-	daemon/parse/threads/dump_builder.c daemon/parse/threads/frame.c \
-	daemon/parse/threads/header.c daemon/parse/threads/json_dump.c \
-	daemon/parse/threads/lock_owners.c daemon/parse/threads/text_dump.c \
-	daemon/parse/threads/threaddump.c daemon/parse/tools/hadoop_stacks.c \
-	daemon/parse/tools/hot_threads.c daemon/parse/tools/idea_export.c \
-	daemon/parse/tools/javacore.c daemon/parse/tools/paper_watchdog.c \
-	daemon/parse/tools/tool_dump.c daemon/parse/tools/tool_extractor.c
+	daemon/parse/perfdata.c daemon/parse/procfs.c daemon/parse/sockets.c \
+	daemon/parse/threads/body.c daemon/parse/threads/dump_builder.c \
+	daemon/parse/threads/frame.c daemon/parse/threads/header.c \
+	daemon/parse/threads/json_dump.c daemon/parse/threads/lock_owners.c \
+	daemon/parse/threads/text_dump.c daemon/parse/threads/threaddump.c \
+	daemon/parse/tools/hadoop_stacks.c daemon/parse/tools/hot_threads.c \
+	daemon/parse/tools/idea_export.c daemon/parse/tools/javacore.c \
+	daemon/parse/tools/paper_watchdog.c daemon/parse/tools/tool_dump.c \
+	daemon/parse/tools/tool_extractor.c
 
 libjstrata_a_SOURCES += \
 	daemon/diagnose/chains/chains.c daemon/diagnose/chains/neighbours.c \
@@ -207,7 +210,8 @@ libjstrata_a_SOURCES += \
 
 libjstrata_a_SOURCES += \
 	daemon/jvm/broker/broker.c daemon/jvm/broker/gate.c daemon/jvm/broker/obstacle.c \
-	daemon/jvm/broker/target.c daemon/jvm/discovery/advice.c daemon/jvm/discovery/candidate.c \
+	daemon/jvm/broker/target.c daemon/jvm/calls/calls.c daemon/jvm/calls/network.c \
+	daemon/jvm/discovery/advice.c daemon/jvm/discovery/candidate.c \
 	daemon/jvm/discovery/discovery.c daemon/jvm/discovery/launch.c \
 	daemon/jvm/discovery/manifest.c daemon/jvm/discovery/naming.c daemon/jvm/metrics/cgroup.c \
 	daemon/jvm/metrics/counters.c daemon/jvm/metrics/footprint.c daemon/jvm/metrics/limits.c \
@@ -228,7 +232,10 @@ libjstrata_a_SOURCES += \
 	daemon/sample/sources/checked_dumps.c daemon/sample/sources/compare.c \
 	daemon/sample/sources/memory.c daemon/sample/sources/memory_threads.c \
 	daemon/sample/sources/thread_dumps.c daemon/sample/sources/virtual_threads.c \
-	daemon/sample/status.c daemon/sample/ticks.c daemon/sample/virtual_series.c
+	daemon/sample/status.c daemon/sample/ticks.c daemon/sample/virtual_series.c \
+	daemon/sample/waits/inquiry.c daemon/sample/waits/listeners.c \
+	daemon/sample/waits/lock_holders.c daemon/sample/waits/peers.c \
+	daemon/sample/waits/pool_levels.c daemon/sample/waits/waits.c
 
 libjstrata_a_SOURCES += \
 	daemon/control/control.c daemon/control/dispatch.c daemon/control/heap_summary.c \
@@ -290,7 +297,7 @@ dist_man_MANS = \
 	man/jstrata-heap.7 \
 	man/jstrata-import.7 man/jstrata-rules.5 man/jstrata-safety.7 man/jstrata-sampling.7 \
 	man/jstrata-service.7 man/jstrata-sources.7 man/jstrata-sql.7 \
-	man/jstrata-troubleshooting.7 man/jstrata-ui.7 man/jstrata-walkthrough.7 man/jstrata.1 man/jstrata.conf.5
+	man/jstrata-troubleshooting.7 man/jstrata-ui.7 man/jstrata-waits.7 man/jstrata-walkthrough.7 man/jstrata.1 man/jstrata.conf.5
 
 headers = $(shell find $(addprefix $(srcdir)/,attach daemon tests/unit) -name '*.h')
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "attach/broker/calls.h"
 #include "attach/broker/capabilities.h"
 #include "attach/broker/files.h"
 #include "attach/broker/message.h"
@@ -61,7 +62,7 @@ static void ignore_stop_signals(void) {
 
 static bool is_valid(const BrokerHello *hello) {
     return hello->pid > 0 &&
-           (hello->kind == HELLO_SURVEY || (hello->kind <= HELLO_READ && hello->start_ticks));
+           (hello->kind == HELLO_SURVEY || (hello->kind <= HELLO_CALLS && hello->start_ticks));
 }
 
 static void start_worker(int channel, const BrokerHello *hello, unsigned permits) {
@@ -73,10 +74,14 @@ static void start_worker(int channel, const BrokerHello *hello, unsigned permits
         /* A worker must not see the hellos that are meant for others. */
         if (dup2(channel, STDIN_FILENO) < 0 || close(channel) != 0)
             _exit(EXIT_FAILURE);
-        const char *name = hello->kind == HELLO_WATCH_EXIT ? "jstrata-watcher" : "jstrata-worker";
+        const char *name = hello->kind == HELLO_WATCH_EXIT ? "jstrata-watcher"
+                           : hello->kind == HELLO_CALLS    ? "jstrata-calls"
+                                                           : "jstrata-worker";
         prctl(PR_SET_NAME, name, 0, 0, 0);
         if (hello->kind == HELLO_READ)
             reading_run(STDIN_FILENO, hello, permits);
+        else if (hello->kind == HELLO_CALLS)
+            calls_run(STDIN_FILENO, hello);
         else
             worker_run(STDIN_FILENO, hello, permits);
         _exit(EXIT_SUCCESS);

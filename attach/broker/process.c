@@ -250,6 +250,10 @@ Obstacle process_open(Process *process, pid_t pid, uint64_t start_ticks) {
     return capabilities_keep(0) ? obstacle : OBSTACLE_SYSTEM;
 }
 
+Obstacle process_open_traceable(Process *process, pid_t pid, uint64_t start_ticks) {
+    return open_process(process, pid, start_ticks, false);
+}
+
 Obstacle process_open_memory(Process *process, pid_t pid, uint64_t start_ticks) {
     return open_process(process, pid, start_ticks, true)
                ?: process->memory < 0 ? OBSTACLE_NOT_PERMITTED

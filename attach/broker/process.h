@@ -42,6 +42,9 @@ Obstacle process_open(Process *process, pid_t pid, uint64_t start_ticks);
 /* The same, but it opens the memory too, and keeps CAP_SYS_PTRACE. */
 Obstacle process_open_memory(Process *process, pid_t pid, uint64_t start_ticks);
 
+/* The same without the memory. */
+Obstacle process_open_traceable(Process *process, pid_t pid, uint64_t start_ticks);
+
 /* Sets `dispatcher` and `listener` anew. */
 void process_find_threads(Process *process);
 

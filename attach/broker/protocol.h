@@ -6,7 +6,8 @@
  * process's user, surveys it and sends a BrokerAnswer. After HELLO_SURVEY it then exits. After
  * HELLO_CONNECT it answers each BrokerRequest, until the channel closes. After HELLO_WATCH_EXIT it
  * waits for the JVM to exit, and sends a BrokerExitFiles.
- * After HELLO_READ the channel passes to jstrata-reader; see attach/reader/protocol.h. */
+ * After HELLO_READ the channel passes to jstrata-reader; see attach/reader/protocol.h.
+ * For HELLO_CALLS, see calls_protocol.h. */
 #pragma once
 
 #include <limits.h>
@@ -93,7 +94,7 @@ typedef enum {
 
 enum { PERMIT_COUNT = 6, CAPTURE_MAX_SECONDS = 600, METHOD_FILTER_BYTES = 1024 };
 
-typedef enum { HELLO_SURVEY, HELLO_CONNECT, HELLO_WATCH_EXIT, HELLO_READ } HelloKind;
+typedef enum { HELLO_SURVEY, HELLO_CONNECT, HELLO_WATCH_EXIT, HELLO_READ, HELLO_CALLS } HelloKind;
 
 typedef struct {
     uint64_t start_ticks; /* field 22 of /proc/PID/stat; HELLO_SURVEY may leave it 0 */

@@ -54,6 +54,10 @@ static Session *open_session(ReaderGreeting *greeting) {
     return session_new(vm, ids, CHANNEL);
 }
 
+static bool read_questions(WaitQuestions *asked) {
+    return read(CHANNEL, asked, sizeof *asked) == sizeof *asked && asked->count <= MOST_QUESTIONS;
+}
+
 int main(void) {
     if (!is_packet_socket(CHANNEL) || !is_packet_socket(WORKER_SOCKET))
         errx(EXIT_USAGE, "only jstrata runs this program; see jstrata --help");
@@ -64,7 +68,8 @@ int main(void) {
     bool is_heard = write(CHANNEL, &greeting, sizeof greeting) == sizeof greeting;
     for (ReaderRequest request; session && is_heard;) {
         limit_time(0);
-        if (read(CHANNEL, &request, sizeof request) != sizeof request)
+        if (read(CHANNEL, &request, sizeof request) != sizeof request ||
+            (request.kind == READ_WAITS && !read_questions(session_questions(session))))
             break;
         limit_time(STEP_SECONDS);
         is_heard = session_answer(session, &request);

@@ -44,6 +44,7 @@ typedef struct {
 typedef enum {
     READ_PLATFORM_THREADS,
     READ_VIRTUAL_THREADS, /* only those that are not mounted */
+    READ_WAITS,           /* see waits/questions.h */
 } ReadKind;
 
 typedef struct {
@@ -60,6 +61,7 @@ typedef enum {
     RECORD_CLASS,  /* the name */
     RECORD_THREAD, /* ThreadRecord, its LockRecords, the name */
     RECORD_END,    /* EndRecord */
+    RECORD_ANSWER, /* AnswerRecord, its text */
 } RecordKind;
 
 /* Records are not aligned. */

@@ -130,6 +130,12 @@ void reply_add_thread(Reply *reply, const ThreadRecord *thread, const LockRecord
     put(reply, name, name_bytes);
 }
 
+void reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text) {
+    begin_record(reply, RECORD_ANSWER, sizeof *answer + text_bytes(text));
+    put(reply, answer, sizeof *answer);
+    put(reply, text, text_bytes(text));
+}
+
 bool reply_end(Reply *reply, const EndRecord *end) {
     begin_record(reply, RECORD_END, sizeof *end);
     put(reply, end, sizeof *end);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/reader/hotspot/methods.h"
+#include "attach/reader/waits/questions.h"
 
 /* Of these two there is one for each content, which lasts until reply_forget(). */
 typedef struct {
@@ -31,6 +32,7 @@ uint32_t reply_number_class(Reply *reply, ClassName *name);
 
 void reply_add_thread(Reply *reply, const ThreadRecord *thread, const LockRecord *locks,
                       const char *name);
+void reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text);
 
 /* False if jstrata has gone. */
 bool reply_end(Reply *reply, const EndRecord *end);

@@ -2,6 +2,7 @@
 
 #include "attach/reader/threads/platform.h"
 #include "attach/reader/threads/virtual.h"
+#include "attach/reader/waits/waits.h"
 
 enum { SPARE_BYTES = 2 * 1024 * 1024, MOST_PATIENCE_MS = 2000 };
 
@@ -10,6 +11,8 @@ struct Session {
     Reply *reply;
     Platform *platform;
     Libraries *libraries;
+    Directory *directory;
+    WaitQuestions questions;
     uint64_t sample_count;
     size_t needed_bytes; /* by the first sample after all was forgotten */
     Walk walk;
@@ -21,11 +24,13 @@ Session *session_new(Vm *vm, TaskIds *ids, int channel) {
     session->reply = reply_new(channel);
     session->platform = platform_new(ids);
     session->libraries = libraries_new(vm);
+    session->directory = directory_new(vm);
     return session;
 }
 
 void session_free(Session *session) {
     platform_free(session->platform);
+    directory_free(session->directory);
     libraries_free(session->libraries);
     reply_free(session->reply);
     vm_free(session->vm);
@@ -57,6 +62,10 @@ static void send_threads(Sample *sample) {
     }
 }
 
+WaitQuestions *session_questions(Session *session) {
+    return &session->questions;
+}
+
 bool session_answer(Session *session, const ReaderRequest *request) {
     if (remembered_bytes(session) > session->needed_bytes + SPARE_BYTES)
         forget(session);
@@ -75,7 +84,9 @@ bool session_answer(Session *session, const ReaderRequest *request) {
     sample.deadline_us = g_get_monotonic_time() + sample.request.patience_ms * INT64_C(1000);
     vm_begin_sample(session->vm);
     sample_heap_held_still(&sample);
-    if (!is_virtual)
+    if (request->kind == READ_WAITS)
+        waits_answer(&sample, session->platform, session->directory, &session->questions);
+    else if (!is_virtual)
         platform_read(session->platform, &sample);
     else if (vm_has(session->vm, THREAD_MOUNTED))
         virtual_read(&sample);

@@ -56,6 +56,11 @@ Thread *dump_copy_thread(Dump *dump, const Dump *from, const Thread *thread) {
     copy->stack = thread->stack ? stack_ref(thread->stack) : NULL;
     if (thread->native_frames)
         copy->native_frames = g_string_chunk_insert_const(dump->text, thread->native_frames);
+    Call *call = &copy->call;
+    const char **texts[] = {&call->peer,   &call->local,   &call->path,
+                            &call->client, &call->request, &call->statement};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = *texts[i] ? g_string_chunk_insert_const(dump->text, *texts[i]) : NULL;
     copy->first_lock = added.first_lock;
     copy->lock_count = 0;
     for (guint i = 0; i < thread->lock_count; i++)

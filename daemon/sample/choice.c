@@ -19,6 +19,8 @@ Source *choice_without_pause(const Choice *choice, gboolean budget_allows_dump) 
 }
 
 void choice_report(Choice *choice, const SourceResult *result, Reporter *reporter) {
+    g_free(reporter->status.waits_note);
+    reporter->status.waits_note = g_strdup(result->waits_note);
     const char *why_not = choice->memory->why_unavailable(choice->memory);
     gboolean is_read = result->dump->taken_by == TAKEN_BY_MEMORY;
     gint64 now_us = monotonic_us(reporter->history->clock);

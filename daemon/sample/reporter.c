@@ -13,6 +13,7 @@ static ShortText duration(gint64 span_us) {
 void reporter_clear(Reporter *reporter) {
     g_free(reporter->status.reason);
     g_free(reporter->status.source_reason);
+    g_free(reporter->status.waits_note);
     g_free(reporter->status.virtual_threads_note);
 }
 

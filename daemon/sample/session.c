@@ -7,6 +7,7 @@
 #include "sample/sources/memory_threads.h"
 #include "sample/sources/thread_dumps.h"
 #include "sample/sources/virtual_threads.h"
+#include "sample/waits/waits.h"
 #include "util/units.h"
 
 struct Session {
@@ -18,6 +19,7 @@ struct Session {
     Meter *meter;
     AttachClient *attach;
     MemoryClient *memory;
+    Waits *waits;
     LoopParts parts; /* it owns their sources */
     LiveHistory *history;
     Loop *loop;
@@ -61,14 +63,15 @@ Session *session_new(const SessionContext *context, Candidate *candidate, Shared
                           candidate, session->meter, on_memory_notice, session);
     session->history =
         live_history_new(context->clock, context->writer, jvm, rules, service, on_alert, session);
+    Waits *waits = session->waits = waits_new(context->broker, candidate, session->memory);
+    Source *thread_dumps = thread_dumps_new(session->attach, on_connect, session);
     session->parts = (LoopParts){
         .jvm = jvm,
         .history = session->history,
         .meter = session->meter,
-        .thread_dumps = checked_dumps_new(thread_dumps_new(session->attach, on_connect, session),
-                                          session->memory),
-        .memory = memory_threads_new(session->memory),
-        .fallback = memory_fallback_new(session->memory),
+        .thread_dumps = waits_wrap(waits, checked_dumps_new(thread_dumps, session->memory)),
+        .memory = waits_wrap(waits, memory_threads_new(session->memory)),
+        .fallback = waits_wrap(waits, memory_fallback_new(session->memory)),
         .virtual_memory = memory_virtual_threads_new(session->memory),
         .virtual_file = virtual_threads_new(session->attach),
         .status = status,
@@ -118,6 +121,7 @@ void session_suspend(Session *session, SamplingState state, const char *reason) 
     g_clear_pointer(&session->operations, scheduled_operations_free);
     session->attach->unanswered = (Unanswered){0};
     memory_client_stop(session->memory);
+    waits_stop(session->waits);
     loop_suspend(session->loop, state, reason);
 }
 
@@ -166,6 +170,7 @@ Pause *session_close(Session *session, gboolean jvm_has_exited) {
                          parts->virtual_file};
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         sources[i]->free(sources[i]);
+    waits_free(session->waits);
     memory_client_free(session->memory);
     attach_client_free(session->attach);
     meter_free(session->meter);

@@ -44,6 +44,7 @@ JvmStatus *jvm_status_copy(const JvmStatus *status) {
     copy->reason = g_strdup(status->reason);
     copy->virtual_threads_note = g_strdup(status->virtual_threads_note);
     copy->source_reason = g_strdup(status->source_reason);
+    copy->waits_note = g_strdup(status->waits_note);
     return copy;
 }
 
@@ -51,6 +52,7 @@ void jvm_status_free(JvmStatus *status) {
     jvm_info_free(status->info);
     g_free(status->reason);
     g_free(status->source_reason);
+    g_free(status->waits_note);
     g_free(status->virtual_threads_note);
     g_free(status);
 }
@@ -97,6 +99,7 @@ json_t *jvm_status_to_json(const JvmStatus *status) {
     json_object_update_new(json, json_pack("{ss? ss?}", "source",
                                            totals->dumps ? SOURCES[status->source] : NULL,
                                            "source_reason", status->source_reason));
+    json_object_update_new(json, json_pack("{ss?}", "waits_note", status->waits_note));
     put_integer(json, "memory_reads", TRUE, totals->memory_reads);
     put_integer(json, "unread_threads", totals->dumps > 0, totals->unread_threads);
     return json;

@@ -41,6 +41,7 @@ typedef struct {
     char *reason; /* NULL when on time */
     SourceInUse source;
     char *source_reason; /* NULL while dumps are all that it needs */
+    char *waits_note;    /* which facts about waits the last sample lacks, and why; or NULL */
     gint64 interval_ms;
     double actual_interval_ms; /* 0 before the second dump */
     double pause_budget;

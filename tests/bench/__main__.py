@@ -16,6 +16,7 @@ from bench import (
     overhead,
     throughput,
 )
+from bench import waits
 from bench.lab import Lab
 
 PARTS = {
@@ -26,6 +27,7 @@ PARTS = {
     "varied": footprint.varied,
     "all-new": footprint.all_new,
     "scaling": footprint.scaling,
+    "waits": waits.cost,
     "diagnosis": diagnosis.cost,
     "queries": history.queries,
     "varied-queries": history.varied_queries,

@@ -3,10 +3,13 @@
 #include <string.h>
 
 enum { MOST_SUPERS = 64, MOST_FIELDS = 4096, MOST_BOOT_CLASSES = 50000, ACCESS_STATIC = 0x8 };
+enum { SAMPLES_TO_KEEP_FIELDS = 256 };
 
 struct Classes {
     GHashTable *permanent, *passing; /* address to Class */
-    GHashTable *by_name;             /* to Search */
+    GHashTable *earlier;             /* passing ones of other samples, to be checked before use */
+    uint64_t sample;
+    GHashTable *by_name; /* to Search */
     Address boot_loader;
 };
 
@@ -22,6 +25,7 @@ Classes *classes_new(Vm *vm) {
     Classes *classes = g_new0(Classes, 1);
     classes->permanent = g_hash_table_new_full(NULL, NULL, NULL, class_free);
     classes->passing = g_hash_table_new_full(NULL, NULL, NULL, class_free);
+    classes->earlier = g_hash_table_new_full(NULL, NULL, NULL, class_free);
     classes->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     classes->boot_loader = vm_get(vm, CLASS_LOADER_DATA, vm->thread_class);
     return classes;
@@ -30,12 +34,49 @@ Classes *classes_new(Vm *vm) {
 void classes_free(Classes *classes) {
     g_hash_table_unref(classes->permanent);
     g_hash_table_unref(classes->passing);
+    g_hash_table_unref(classes->earlier);
     g_hash_table_unref(classes->by_name);
     g_free(classes);
 }
 
+/* A list of fields takes hundreds of reads, so it is worth keeping for a while. */
+static gboolean keep_if_has_fields(gpointer address, gpointer class, gpointer earlier) {
+    if (((Class *)class)->fields)
+        g_hash_table_insert(earlier, address, class);
+    return ((Class *)class)->fields != NULL;
+}
+
 void classes_begin_sample(Classes *classes) {
+    g_hash_table_foreach_steal(classes->passing, keep_if_has_fields, classes->earlier);
     g_hash_table_remove_all(classes->passing);
+    if (++classes->sample % SAMPLES_TO_KEEP_FIELDS == 0)
+        g_hash_table_remove_all(classes->earlier);
+}
+
+/* A class that has taken the place of an unloaded one differs in some of these. */
+static uint64_t fingerprint(Vm *vm, Address address) {
+    const VmFieldId parts[] = {
+        CLASS_NAME,  CLASS_SUPER,
+        CLASS_SHAPE, CLASS_LOADER_DATA,
+        CLASS_POOL,  vm_has(vm, CLASS_FIELD_STREAM) ? CLASS_FIELD_STREAM : CLASS_FIELD_ROWS};
+    uint64_t print = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        print = (print ^ vm_get(vm, parts[i], address)) * UINT64_C(0x100000001b3);
+    return print;
+}
+
+static Class *recall_class(Vm *vm, Address address) {
+    Class *class;
+    gpointer key = GSIZE_TO_POINTER(address);
+    if (!g_hash_table_steal_extended(vm->classes->earlier, key, NULL, (gpointer *)&class))
+        return NULL;
+    memory_view(&vm->memory, address, vm_at(vm, CLASS_POOL, 0) + sizeof(Address));
+    if (fingerprint(vm, address) != class->fingerprint || !vm_is_ok(vm)) {
+        class_free(class);
+        return NULL;
+    }
+    g_hash_table_insert(vm->classes->passing, key, class);
+    return class;
 }
 
 /* A class and its constant pool point to each other, which other bytes hardly do. */
@@ -65,7 +106,7 @@ static Class *read_class(Vm *vm, Address address) {
 Class *class_at(Vm *vm, Address address) {
     return g_hash_table_lookup(vm->classes->permanent, GSIZE_TO_POINTER(address))
                ?: g_hash_table_lookup(vm->classes->passing, GSIZE_TO_POINTER(address))
-               ?: read_class(vm, address);
+               ?: recall_class(vm, address) ?: read_class(vm, address);
 }
 
 typedef struct {
@@ -152,6 +193,7 @@ static GHashTable *declared_fields(Vm *vm, Class *class) {
         return class->fields;
     g_autoptr(GHashTable) fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     Address pool = vm_get(vm, CLASS_POOL, class->address);
+    class->fingerprint = fingerprint(vm, class->address);
     if (vm_has(vm, CLASS_FIELD_STREAM))
         read_field_stream(vm, class->address, pool, fields);
     else

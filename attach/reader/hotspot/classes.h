@@ -10,7 +10,8 @@ typedef struct {
     int32_t shape; /* HotSpot's layout helper: an instance's size, or an array's form */
     char *name;    /* java.lang.Thread$State */
     char *source_file;
-    GHashTable *fields; /* name to JavaField, once one has been asked for */
+    GHashTable *fields;   /* name to JavaField, once one has been asked for */
+    uint64_t fingerprint; /* of the class that those were read from */
 } Class;
 
 typedef struct {

@@ -86,6 +86,7 @@ static void print_jvms(const json_t *jvms) {
             continue;
         print_note(jvm, "reason");
         print_note(jvm, "source_reason");
+        print_note(jvm, "waits_note");
         print_note(jvm, "virtual_threads_note");
         if (number(jvm, "virtual_interval_ms"))
             print_text_line("  %s (pid %d): its virtual threads are sampled about every %s",

@@ -249,6 +249,19 @@ gboolean tasks_has_thread(const Tasks *tasks, gint64 jvm_tid) {
     return g_hash_table_contains(tasks->by_jvm_tid, GINT_TO_POINTER(jvm_tid));
 }
 
+int tasks_outer_tid(const Tasks *tasks, const Thread *thread) {
+    const Task *task = g_hash_table_lookup(tasks->by_jvm_tid, GINT_TO_POINTER(thread->os_tid));
+    return task ? task->tid : 0;
+}
+
+gboolean tasks_stood_still(const Tasks *tasks, const Thread *thread) {
+    const Task *task = g_hash_table_lookup(tasks->by_jvm_tid, GINT_TO_POINTER(thread->os_tid));
+    ProcText file;
+    return task && tasks->has_schedstat &&
+           read_kept(tasks, task, "schedstat", task->times_fd, &file) &&
+           tasks_is_same_cpu(strtoll(file.text, NULL, 10) / 1000, thread);
+}
+
 /* Waiting for threads to stop, it spins on JDK 8, and naps again and again on later ones. */
 gint64 tasks_vm_thread_busy_us(const Tasks *tasks) {
     const Task *task = g_hash_table_lookup(tasks->by_tid, GINT_TO_POINTER(tasks->vm_thread_tid));

@@ -22,6 +22,18 @@ void tasks_annotate(Tasks *tasks, Dump *dump);
 /* As of the last scan. `jvm_tid` is as the JVM sees it. */
 gboolean tasks_has_thread(const Tasks *tasks, gint64 jvm_tid);
 
+/* The thread's id in our pid namespace, or 0. */
+int tasks_outer_tid(const Tasks *tasks, const Thread *thread);
+
+/* Whether the thread had not run between a sample with that total and its own. */
+static inline gboolean tasks_is_same_cpu(gint64 total_cpu_us, const Thread *thread) {
+    enum { ROUNDING_US = 6 }; /* a dump prints hundredths of a millisecond */
+    return total_cpu_us >= 0 && ABS(total_cpu_us - thread->total_cpu_us) <= ROUNDING_US;
+}
+
+/* Whether a thread of an annotated dump has not run since. FALSE if the kernel does not say. */
+gboolean tasks_stood_still(const Tasks *tasks, const Thread *thread);
+
 /* Roughly how long the thread that runs safepoints has been at work, as of the last scan. */
 gint64 tasks_vm_thread_busy_us(const Tasks *tasks);
 

@@ -5,7 +5,6 @@
 
 #include "attach/broker/message.h"
 #include "jvm/broker/channel.h"
-#include "jvm/reader/records.h"
 #include "model/limits.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -176,6 +175,28 @@ Dump *reader_read(Reader *reader, const ReaderRequest *request, EndRecord *summa
     dump->unread_threads = summary->unread;
     dump->one_in = summary->one_in;
     return obstacle || summary->problem ? NULL : g_steal_pointer(&dump);
+}
+
+/* A collection that has come in between leaves the answers from before it. */
+GArray *reader_ask(Reader *reader, const ReaderRequest *request, const WaitQuestions *asked,
+                   Dump *dump, gint64 timeout_ms, GError **error) {
+    gint64 deadline_ms = clock_monotonic_ms() + timeout_ms;
+    if (!connect_by(reader, deadline_ms, error))
+        return NULL;
+    g_autoptr(GArray) answers = g_array_new(FALSE, FALSE, sizeof(Answer));
+    record_decoder_collect(reader->decoder, answers);
+    Obstacle obstacle = message_send(reader->channel, request, sizeof *request, -1) &&
+                                message_send(reader->channel, asked, sizeof *asked, -1)
+                            ? receive(reader, dump, &(EndRecord){0}, deadline_ms)
+                            : OBSTACLE_LISTENER_LOST;
+    record_decoder_collect(reader->decoder, NULL);
+    for (guint i = 0; i < answers->len && !obstacle; i++) {
+        if (g_array_index(answers, Answer, i).record.question >= asked->count)
+            obstacle = OBSTACLE_LISTENER_LOST;
+    }
+    if (obstacle)
+        fail_with(reader, obstacle, error);
+    return obstacle ? NULL : g_steal_pointer(&answers);
 }
 
 char *reader_explain_sampling_error(int error_number) {

@@ -3,7 +3,7 @@
 
 #include "attach/reader/protocol.h"
 #include "jvm/broker/broker.h"
-#include "model/dump.h"
+#include "jvm/reader/records.h"
 
 /* For one thread at a time. Every error's message is "REASON; FIX", without the pid. */
 typedef struct Reader Reader;
@@ -34,6 +34,10 @@ ReaderProspect reader_prospect(const Reader *reader);
  */
 Dump *reader_read(Reader *reader, const ReaderRequest *request, EndRecord *summary,
                   gint64 timeout_ms, GError **error);
+
+/* Gives an array of Answer, whose texts belong to `dump`. Each is to one of the questions. */
+GArray *reader_ask(Reader *reader, const ReaderRequest *request, const WaitQuestions *asked,
+                   Dump *dump, gint64 timeout_ms, GError **error);
 
 static inline gboolean reader_is_tested_on(guint jdk) {
     return jdk == 8 || jdk == 11 || jdk == 17 || jdk == 21 || jdk == 25;

@@ -9,6 +9,7 @@ struct RecordDecoder {
     gsize kept_bytes;
     GHashTable *ids; /* of this answer's threads */
     GString *text, *file;
+    GArray *answers;
 };
 
 RecordDecoder *record_decoder_new(void) {
@@ -157,8 +158,25 @@ static gboolean read_thread(RecordDecoder *decoder, Span body, Dump *dump) {
     return is_sound;
 }
 
+void record_decoder_collect(RecordDecoder *decoder, GArray *answers) {
+    decoder->answers = answers;
+}
+
+static gboolean read_answer(RecordDecoder *decoder, Span body, Dump *dump) {
+    Answer answer = {0};
+    if (!decoder->answers || decoder->answers->len >= LIMIT_THREADS ||
+        !take(&body, &answer.record, sizeof answer.record))
+        return FALSE;
+    if (body.length)
+        answer.text = g_string_chunk_insert_const(
+            dump->text, assign_text(decoder->text, body.at, body.length)->str);
+    g_array_append_val(decoder->answers, answer);
+    return TRUE;
+}
+
 static gboolean read_record(RecordDecoder *decoder, RecordKind kind, Span body, Dump *dump) {
-    decoder->kept_bytes += kind == RECORD_THREAD ? 0 : sizeof(Frame) + body.length;
+    decoder->kept_bytes +=
+        kind == RECORD_THREAD || kind == RECORD_ANSWER ? 0 : sizeof(Frame) + body.length;
     if (decoder->kept_bytes > LIMIT_DUMP_BYTES / 4)
         return FALSE;
     switch (kind) {
@@ -176,7 +194,9 @@ static gboolean read_record(RecordDecoder *decoder, RecordKind kind, Span body, 
         read_class(decoder, body);
         return TRUE;
     case RECORD_THREAD:
-        return read_thread(decoder, body, dump);
+        return !decoder->answers && read_thread(decoder, body, dump);
+    case RECORD_ANSWER:
+        return read_answer(decoder, body, dump);
     default:
         return FALSE;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/reader/protocol.h"
+#include "attach/reader/waits/questions.h"
 #include "model/dump.h"
 
 /* Has the frames, stacks and class names that one reader has sent so far. */
@@ -9,6 +10,14 @@ typedef struct RecordDecoder RecordDecoder;
 
 RecordDecoder *record_decoder_new(void);
 void record_decoder_free(RecordDecoder *decoder);
+
+typedef struct {
+    AnswerRecord record;
+    const char *text; /* belongs to the dump; NULL if it has none */
+} Answer;
+
+/* From now on answers go to this array of Answer. With NULL they are refused. */
+void record_decoder_collect(RecordDecoder *decoder, GArray *answers);
 
 typedef enum { PACKET_MORE, PACKET_LAST, PACKET_BAD } PacketResult;
 

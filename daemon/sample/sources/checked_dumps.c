@@ -77,7 +77,7 @@ static void take(Source *source, const SourceRequest *request, SourceResult *res
     g_clear_pointer(&client->last_dump, dump_unref);
     client->last_dump = dump_ref(result->dump);
     if (client->service->source != SOURCE_CHOICE_MEMORY &&
-        monotonic_us(client->clock) - client->used_us > IDLE_READER_US)
+        monotonic_us(client->clock) - MAX(client->used_us, client->asked_us) > IDLE_READER_US)
         memory_client_stop(client);
 }
 

@@ -154,6 +154,24 @@ Dump *memory_client_read(MemoryClient *client, ReadKind kind, GError **error) {
     return dump;
 }
 
+GArray *memory_client_ask(MemoryClient *client, const WaitQuestions *asked, Dump *dump,
+                          GError **error) {
+    g_autoptr(GError) cause = NULL;
+    ReaderRequest request = {.kind = READ_WAITS, .patience_ms = LEAST_PATIENCE_MS};
+    client->asked_us = monotonic_us(client->clock);
+    GArray *answers = connect_reader(client, &cause)
+                          ? reader_ask(client->reader, &request, asked, dump, TIMEOUT_MS, &cause)
+                          : NULL;
+    if (answers) {
+        client->failures = 0;
+        return answers;
+    }
+    if (!client->is_rejected)
+        count_failure(client, cause);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return NULL;
+}
+
 /* A reader that nothing has relied on since its last check needs no new one. */
 gboolean memory_client_needs_check(const MemoryClient *client) {
     return !memory_client_why_forbidden(client) &&

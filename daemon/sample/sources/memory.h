@@ -29,6 +29,7 @@ typedef struct {
     gint64 crowded_until_us;    /* till then, reads are expected to miss too many threads */
     guint choice;               /* of virtual threads */
     gint64 used_us, checked_us; /* when a read was last stored, and when one last passed a check */
+    gint64 asked_us;            /* when it last answered questions about waits */
     Dump *last_dump;            /* the latest real one, or NULL */
 } MemoryClient;
 
@@ -51,6 +52,10 @@ const char *memory_client_why_forbidden(const MemoryClient *client);
 const char *memory_client_why_untrusted(const MemoryClient *client);
 
 Dump *memory_client_read(MemoryClient *client, ReadKind kind, GError **error);
+
+/* As reader_ask(). */
+GArray *memory_client_ask(MemoryClient *client, const WaitQuestions *asked, Dump *dump,
+                          GError **error);
 
 gboolean memory_client_needs_check(const MemoryClient *client);
 

@@ -45,6 +45,7 @@ typedef struct {
     SourceFailure failure;  /* the result owns its reason */
     Dump *dump;             /* what to store; the caller sets its time, weight and pause */
     Dump *whole_dump;       /* what to diagnose, if that has more threads; otherwise NULL */
+    char *waits_note;       /* which facts about waits it lacks, and why; or NULL */
     char *unsafe;           /* why no dump may follow this one, or NULL */
     const char *why_memory; /* why some of a dump's threads are from memory; static, or NULL */
     const char *caveat;     /* about the stacks from memory, or NULL; it lasts as the source does */
@@ -74,6 +75,7 @@ static inline void source_result_clear(SourceResult *result) {
     g_clear_pointer(&result->whole_dump, dump_unref);
     g_free((char *)result->failure.reason);
     g_free(result->unsafe);
+    g_free(result->waits_note);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SourceResult, source_result_clear)

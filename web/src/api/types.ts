@@ -27,6 +27,7 @@ export interface JvmStatus {
   missed_dumps: number;
   source: string | null;
   source_reason: string | null;
+  waits_note: string | null;
   unread_threads: number | null;
   hidden_virtual_threads: boolean;
 }

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from harness import history
+from harness import history, private_tables
 from harness.needs import need_file, need_program
 from harness.paths import FIXTURES, SOURCE
+from harness.product import Store
 from harness.product import jstrata
 
 METHOD = "shop.cart.Cart.total"
@@ -33,6 +34,15 @@ def import_lock_convoy(store):
     history.import_dumps(store, [(history.MIDNIGHT_MS + 1000 * n, threads) for n in range(40)])
 
 
+def replies_about_calls(serve, folder):
+    past = history.build(Store(folder / "calls.db"), seed=6)
+    private_tables.add_calls(past)
+    server = serve(of=past)
+    requests = [(route, {}) for route in ["pools", "dependencies", "locks"]]
+    requests += [("categories", {"by": by}) for by in ["peer", "path", "statement", "request"]]
+    return [["Replies", route, server.api(route, **query)] for route, query in requests]
+
+
 def operate(server, jvm, jvm_id):
     """Three histograms of a growing heap, a heap dump and a capture."""
     for step in range(3):
@@ -44,7 +54,7 @@ def operate(server, jvm, jvm_id):
 
 
 @pytest.mark.unsanitized
-def test_real_replies_have_the_types_that_the_ui_expects(java, sample, store):
+def test_real_replies_have_the_types_that_the_ui_expects(java, sample, serve, store, tmp_path):
     import_lock_convoy(store)
     store.run("import", "--service", "recorded", FIXTURES / "jfr/jdk25.jfr")
     jvm = java("Leaky", flags=["-Xmx96m"])
@@ -68,12 +78,13 @@ def test_real_replies_have_the_types_that_the_ui_expects(java, sample, store):
     )
     requests += [("heap/summaries", {}), ("heap/analysis", {})]
     requests += [("heap/summary", dict(id=1, baseline=1))]
-    requests += [("instant", dict(service="shop")), ("pools", {}), ("dependencies", {})]
+    requests += [("instant", dict(service="shop"))]
     replies += [["Replies", route, server.api(route, **query)] for route, query in requests]
     replies += [
         ["DryRun", None, server.api("heap/dump", {"jvm_id": number, "dry_run": True})]
         for number in (jvm_id, 999)
     ]
+    replies += replies_about_calls(serve, tmp_path)
     query = {"query": "SELECT 1, 'a', NULL", "format": "columns"}
     replies += [["SqlResult", None, server.api("sql", query)]]
 

@@ -174,6 +174,29 @@ def test_a_failed_export_says_why(page, shop):
     assert all("404" in error for error in page.console_errors())
 
 
+def test_the_exported_dump_is_of_the_open_jvm(page, store, serve, tmp_path):
+    for process, name in enumerate(["first", "second"], 1):
+        text = dump_text(START, {name: BLOCKED}, process)
+        store.run("import", "--service", "shop", "--timezone", "UTC", "-", input=text)
+    page.save_downloads_in(tmp_path / "saved")
+    page.open(serve(), view="threads", instant=START, instant_jvm_id=2, **WHOLE)
+    page.click("Share")
+    page.click("jstack text")
+    text = downloaded(page, tmp_path / "saved", "*.txt").read_text()
+    assert '"second"' in text and '"first"' not in text
+
+
+def test_a_package_is_charted_and_back_closes_a_dialog(page, shop):
+    page.open(shop, view="hotspots", by="package", spot="com.acme", **WHOLE)
+    page.click("Percentiles", ".neighbours")
+    page.expect_text(".view", "Threads in the package com.acme", "p50 6 p90 12")
+    page.click("Share")
+    page.click("Source links")
+    page.find("dialog[open]")
+    page.driver.back()
+    page.expect(lambda: page.texts("dialog"), [])
+
+
 def test_every_export_is_one_click(page, shop, tmp_path):
     page.save_downloads_in(tmp_path)
     page.open(shop, transform="drop:com.acme.Discounts.apply", **WHOLE)

@@ -35,7 +35,11 @@ export function ExportMenu() {
     if (format === "snapshot") return { ...jvmParameters, ...selection };
     if (format === "jstack" && !route.instant) return { ...jvmParameters, ...selection };
     if (format === "jstack")
-      return { "jvm-id": route["instant-jvm-id"], ...jvmParameters, at: route.instant };
+      return {
+        ...jvmParameters,
+        "jvm-id": route["instant-jvm-id"] ?? route["jvm-id"],
+        at: route.instant,
+      };
     const compared =
       format === "html" && route.view === "compare" && baselineParameters(route, baseline);
     return { ...parameters, ...profileParameters(route), ...compared, search: route.search };

@@ -2,6 +2,7 @@ import { deepEqual } from "node:assert/strict";
 import { test } from "node:test";
 import { afterDrag, roleOf, startDrag } from "../src/logic/drag";
 import {
+  chartRange,
   comparingAcross,
   editableRangeText,
   findingRange,
@@ -96,4 +97,11 @@ test("following the present ends where the store does", () => {
     from: NOW - 64_000,
     to: NOW - 4000,
   });
+});
+
+test("a chart asks for the next dump only while it follows the present", () => {
+  const history = { ...LIVE, lag: 4000 };
+  const ranges = rangesFor({ from: "-30s" }, history);
+  deepEqual(chartRange({ ...ranges, history }), { from: NOW - 34_000, to: NOW });
+  deepEqual(chartRange({ ...ranges, live: false, history }), ranges.selection);
 });

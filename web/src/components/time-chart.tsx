@@ -61,7 +61,7 @@ function plotOptions(
   return {
     width: 0,
     height: 0,
-    padding: [8, 16, 0, 0],
+    padding: [8, 28, 0, 0],
     legend: { show: false },
     cursor: {
       y: false,

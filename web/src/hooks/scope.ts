@@ -2,7 +2,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Parameters } from "../api/client";
 import type { Jvm, Replies, Status } from "../api/types";
-import type { History, Ranges } from "../logic/ranges";
+import { chartRange, type History, type Ranges } from "../logic/ranges";
 import type { Route } from "../logic/route";
 import { useApi } from "./api";
 
@@ -34,3 +34,5 @@ export function useSelection<R extends keyof Replies>(route: R, more: Parameters
   const { parameters, revision } = useScope();
   return useApi(route, more ? { ...parameters, ...more } : undefined, revision);
 }
+
+export const useChartRange = () => chartRange(useScope());

@@ -73,6 +73,10 @@ export function withNextDump(axis: Range, { lag }: History): Range {
     : { ...axis, to: axis.to + Math.round(Math.max(Math.min(lag, 5 * span), span / 10)) };
 }
 
+/** The times to ask for, so that a chart which follows the present has data to its right edge. */
+export const chartRange = ({ live, selection, history }: Ranges & { history: History }) =>
+  live ? withNextDump(selection, history) : selection;
+
 export function wholeRange({ from, to }: Range): Range {
   const margin = Math.max(SECOND, (to - from) / 100);
   return {

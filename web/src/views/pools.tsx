@@ -3,7 +3,7 @@ import { type Column, Grid } from "../components/grid";
 import { Panel } from "../components/panel";
 import { Loaded, Note } from "../components/states";
 import { replaceRoute } from "../hooks/route";
-import { useScope, useSelection } from "../hooks/scope";
+import { useChartRange, useScope, useSelection } from "../hooks/scope";
 import { count, decimal, type Format, percent } from "../logic/format";
 import { threadFiltersText } from "../logic/parameters";
 import { barColumn } from "./bar-column";
@@ -75,7 +75,7 @@ function Charts({ pool }: { pool: Pool }) {
 
 export function PoolsView() {
   const { route } = useScope();
-  const answer = useSelection("pools");
+  const answer = useSelection("pools", { ...useChartRange() });
   const show = ({ pools }: Pools) => {
     const chosen = pools.find(({ pool }) => pool === route["level-pool"]) ?? pools[0];
     if (!chosen)

@@ -1,7 +1,7 @@
 import { Loaded } from "../components/states";
 import { TimeChart } from "../components/time-chart";
 import { navigate } from "../hooks/route";
-import { useScope, useSelection } from "../hooks/scope";
+import { useChartRange, useScope, useSelection } from "../hooks/scope";
 import type { Format } from "../logic/format";
 import { selecting, spanOf } from "../logic/ranges";
 import { percentileSteps, type Steps } from "../logic/series";
@@ -52,7 +52,12 @@ export function PercentileBands({
   // A percentile of one or two dumps would be meaningless.
   const step = stepFor(selection, 60, spanOf(selection) < MINUTE ? 2 * SECOND : 5 * SECOND);
   const sparse = series.startsWith("dwell:");
-  const buckets = useSelection("percentiles", { series, frame, step: `${step}ms` });
+  const buckets = useSelection("percentiles", {
+    ...useChartRange(),
+    series,
+    frame,
+    step: `${step}ms`,
+  });
   return (
     <Loaded from={buckets}>
       {(data) => (

@@ -7,7 +7,7 @@ import { type Column, Grid } from "../../components/grid";
 import { Panel } from "../../components/panel";
 import { Loaded, Note } from "../../components/states";
 import { linkTo, navigate, replaceRoute } from "../../hooks/route";
-import { useScope, useSelection } from "../../hooks/scope";
+import { useChartRange, useScope, useSelection } from "../../hooks/scope";
 import { frameOf } from "../../logic/amounts";
 import { CALL_KEYS, type CallKey, type MethodRow, methodRows } from "../../logic/calls";
 import { count, decimal, partOf, threadTime } from "../../logic/format";
@@ -93,7 +93,7 @@ function Callers({ category, title }: { category: Category; title: string }) {
 
 function OverTime({ by, names, title }: { by: Grouping; names: string[]; title: string }) {
   const limit = by === "category" ? undefined : CHARTED;
-  const timeline = useSelection("timeline", { by, limit, points: 200 });
+  const timeline = useSelection("timeline", { ...useChartRange(), by, limit, points: 200 });
   const linesOf = ({ series }: Timeline) =>
     series
       .filter(({ name }) => limit ?? names.includes(name))

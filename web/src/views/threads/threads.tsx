@@ -1,7 +1,7 @@
 import type { Lanes } from "../../api/types";
 import { Loaded } from "../../components/states";
 import { navigate } from "../../hooks/route";
-import { useScope, useSelection } from "../../hooks/scope";
+import { useChartRange, useScope, useSelection } from "../../hooks/scope";
 import { duration, partOf } from "../../logic/format";
 import { ExpiredNote, EmptySelection } from "../empty-selection";
 import { Instant } from "./instant";
@@ -12,7 +12,7 @@ const MAX_THREADS = 20_000;
 
 export function ThreadsView() {
   const { route, selection } = useScope();
-  const lanes = useSelection("threads", { points: POINTS, limit: MAX_THREADS });
+  const lanes = useSelection("threads", { ...useChartRange(), points: POINTS, limit: MAX_THREADS });
   const show = (data: Lanes) => {
     const { threads, total, step_ms: step } = data;
     if (!threads.length) return <EmptySelection title="No threads in this selection" />;

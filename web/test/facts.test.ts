@@ -34,6 +34,17 @@ test("facts of any key and shape are words", () => {
   });
 });
 
+test("amounts are in the unit that a fact names", () => {
+  const facts = { resource: "direct_memory", used: 2048, rise_per_hour: 3072, left_ms: 300_000 };
+  deepEqual(factTexts({ ...facts, unit: "bytes" }, "UTC"), [
+    ["Resource", "direct memory"],
+    ["Used", "2 KiB"],
+    ["Rise per hour", "3 KiB"],
+    ["Time left then", "5 min"],
+  ]);
+  deepEqual(factTexts({ unit: "count", limit: 4096 }, "UTC"), [["Limit", "4,096"]]);
+});
+
 test("the callers that were not sent have a row", () => {
   const methods = [{ total_ms: 70, samples: 7 }];
   const rest = methodRows({ methods, method_count: 4, total_ms: 100, samples: 10 } as Category)[1];

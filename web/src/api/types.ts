@@ -1,5 +1,6 @@
 /** The answers of the routes, as far as the UI reads them. jstrata-api(7) describes them. */
 
+import type { Evidence } from "./evidence-types";
 import type { Activity, ByActivity } from "../logic/activity";
 import type { Call, Dependencies, Pools } from "./call-types";
 import type { HeapReplies } from "./heap-types";
@@ -79,25 +80,6 @@ export interface Jvm {
   flags: string | null;
   command: string | null;
   source_url: string | null;
-}
-
-export interface EvidenceGroup {
-  role: string;
-  count: number;
-  threads: { thread_id: number; thread_name: string }[];
-  activity: Activity;
-  category: string | null;
-  waits_for: string | null;
-  app_frame: (Frame & { depth: number }) | null;
-  stack: string[];
-  truncated: boolean;
-}
-
-export interface Evidence {
-  time_ms: number | null;
-  culprit: { thread_id: number; thread_name: string; app_frame: Frame | null } | null;
-  groups: EvidenceGroup[];
-  facts: Record<string, unknown>;
 }
 
 export interface Finding {

@@ -10,17 +10,25 @@ interface Props {
   truncated?: boolean;
   /** What to say beside the frame at a depth. */
   remarks?: Map<number, string>;
+  /** The depth to highlight, in place of the application's frames. */
+  start?: number;
 }
 
 /** The frames that matter of a stack, and the rest on request. */
-export function Stack({ frames, truncated, remarks }: Props) {
+export function Stack({ frames, truncated, remarks, start }: Props) {
   const [whole, setWhole] = useState(false);
   if (!frames.length) return <p class="muted">No Java frames.</p>;
-  const keyDepths = [frames.findIndex(({ app }) => app), ...(remarks?.keys() ?? [])];
+  const keyDepths = [frames.findIndex(({ app }) => app), start ?? -1, ...(remarks?.keys() ?? [])];
+  const isMarked = (frame: Frame, depth: number) =>
+    start === undefined ? frame.app : depth === start;
   const renderFrame = (frame: Frame, depth: number) => (
-    <li key={depth} class={frame.app ? "frame-line stack-app" : "frame-line"} title={frame.method}>
+    <li
+      key={depth}
+      class={isMarked(frame, depth) ? "frame-line stack-app" : "frame-line"}
+      title={frame.method}
+    >
       <FrameName name={frame.method} app={frame.app} />
-      <SourceLink frame={frame} tabbable={frame.app} />
+      <SourceLink frame={frame} tabbable={isMarked(frame, depth)} />
       {remarks?.has(depth) && <span class="tag">{remarks.get(depth)}</span>}
     </li>
   );

@@ -15,7 +15,16 @@ const EARLIEST_TIME_MS = 1e11;
 const ACRONYMS = /\b(cpu|gc|jvm|jdk|jdbc|sql|http|url|dns|tls|rss|os|io)\b/g;
 const NAMES_A_NUMBER = /(^|_)(id|pid|tid|port|line|signal)$/;
 /** Their values are jstrata's own words. Other text is a name, and must stay as it is. */
-const NAMES_A_WORD = /(^|_)(cause|kind|reason|role)$/;
+const NAMES_A_WORD = /(^|_)(cause|grows|kind|reason|resource|role)$/;
+
+const TITLES: Record<string, string> = {
+  grows: "What grows",
+  left_ms: "Time left then",
+  limit_at_ms: "Limit expected at",
+};
+
+/** These are in the unit that the fact "unit" names. */
+const AMOUNTS = ["used", "limit", "rise_per_hour"];
 
 const words = (key: string) =>
   key
@@ -53,7 +62,9 @@ export function factTexts(facts: Record<string, unknown> | null, zone: string): 
   return Object.entries(facts ?? {}).flatMap(([key, value]): [string, string][] => {
     if (key.endsWith("_known") && typeof value === "boolean")
       return value ? [] : [[titleOf(key.replace(/_known$/, "")), "not known"]];
-    const text = valueText(key, value, zone);
-    return text ? [[titleOf(unitOf(key) ? key.replace(/_[a-z]+$/, "") : key), text]] : [];
+    if (key === "unit") return [];
+    const text = valueText(AMOUNTS.includes(key) ? `${key}_${facts?.unit}` : key, value, zone);
+    const title = TITLES[key] ?? titleOf(unitOf(key) ? key.replace(/_[a-z]+$/, "") : key);
+    return text ? [[title, text]] : [];
   });
 }

@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { EvidenceGroup, Finding } from "../api/types";
+import type { EvidenceGroup, Root } from "../api/evidence-types";
+import type { Finding } from "../api/types";
 import { ActivityName } from "../components/activity";
 import {
   bySeverity,
@@ -8,7 +9,7 @@ import {
   FindingTime,
   kindName,
 } from "../components/finding-list";
-import { FrameName, SourceLink } from "../components/frame";
+import { FrameName, SourceContext, SourceLink } from "../components/frame";
 import { Figures, Scroller } from "../components/panel";
 import { Stack } from "../components/stack";
 import { Empty, Loaded } from "../components/states";
@@ -17,6 +18,7 @@ import { useKeys } from "../hooks/keys";
 import { navigate, linkTo, replaceRoute } from "../hooks/route";
 import { useScope } from "../hooks/scope";
 import { useIsNarrow } from "../hooks/size";
+import { lastSeen, roleTitle, rootRoute, startDepth } from "../logic/evidence";
 import { factTexts } from "../logic/facts";
 import { evidenceRange, isDuring, isSilent, nearestFinding } from "../logic/findings";
 import { count, plural } from "../logic/format";
@@ -30,7 +32,7 @@ import {
   preceding,
   selectingInContext,
 } from "../logic/ranges";
-import type { Change } from "../logic/route";
+import { type Change, fragmentOf } from "../logic/route";
 import { exactTimeText } from "../logic/time";
 
 const REFRESH_MS = 4000;
@@ -46,17 +48,23 @@ const UNFILTERED: Change = {
   transforms: [],
 };
 
-function Group({ group }: { group: EvidenceGroup }) {
+const threadText = (id: number | undefined, name: string) => name || `thread #${id}`;
+
+function Group({ group, finding }: { group: EvidenceGroup; finding: Finding }) {
+  const { zone } = useScope();
   const { threads, stack, waits_for: lock } = group;
+  const start = finding.evidence && startDepth(group, finding.evidence);
+  const seen = group.role === "last_seen" && lastSeen(finding);
   const frames = stack.map((text, depth) => ({
     ...parseFrame(text),
-    app: depth === group.app_frame?.depth,
+    app: depth === (start ?? group.app_frame?.depth),
   }));
-  const names = threads.slice(0, 3).map(({ thread_name }) => thread_name);
+  const names = threads.slice(0, 3).map((each) => threadText(each.thread_id, each.thread_name));
   return (
     <div class="card boxed">
       <h3>
-        {kindName(group.role)}: {plural(group.count, "thread")}
+        {roleTitle(finding.kind, group.role)}: {plural(group.count, "thread")}
+        {seen && <span class="muted">, last seen at {exactTimeText(seen, zone)}</span>}
       </h3>
       <p class="card-facts">
         <ActivityName of={group.activity} />
@@ -67,8 +75,28 @@ function Group({ group }: { group: EvidenceGroup }) {
           {group.count > names.length && ` and ${count(group.count - names.length)} more`}
         </span>
       </p>
-      <Stack frames={frames} truncated={group.truncated} />
+      <Stack frames={frames} truncated={group.truncated} start={start} />
     </div>
+  );
+}
+
+function RootLine({ finding, root }: { finding: Finding; root: Root }) {
+  const { zone } = useScope().route;
+  const { service, pid, app_frame: frame, thread_name: name } = root;
+  return (
+    <p class="culprit root">
+      <span>
+        The wait leads to <b>{service}</b>, pid {pid}
+        {name !== undefined && ":"}
+      </span>
+      {frame && <FrameName name={frame.method} app />}
+      {/* This page's template would open the wrong service's source. */}
+      <SourceContext.Provider value={{}}>
+        <SourceLink frame={frame} />
+      </SourceContext.Provider>
+      {name !== undefined && <span class="clipped">in {threadText(root.thread_id, name)}</span>}
+      <a href={fragmentOf({ ...rootRoute(finding, root), zone })}>Open {service} at that time</a>
+    </p>
   );
 }
 
@@ -80,22 +108,27 @@ function NextSteps({ finding }: { finding: Finding }) {
   const during = { ...selectingInContext(range), ...jvm, ...UNFILTERED, finding: undefined };
   const { time_ms: time, culprit } = finding.evidence ?? {};
   const moment = {
-    instant: time ?? range.from,
+    instant: lastSeen(finding) ?? time ?? range.from,
     "instant-jvm-id": finding.jvm_id,
     "thread-id": culprit?.thread_id,
   };
-  const steps = {
+  const threadSteps = {
     [isSilent(finding) ? "Call tree of its last dumps" : "Call tree of this time"]: {
       view: "tree",
     },
-    [isSilent(finding) ? "Threads in its last dump" : "Threads at that moment"]: {
+    [isSilent(finding) || lastSeen(finding)
+      ? "Threads in its last dump"
+      : "Threads at that moment"]: {
       view: "threads",
       ...moment,
     },
     "Compare with just before": comparingWith(preceding(range)),
     Locks: { view: "locks" },
-    "Heap, GC and CPU": { view: "jvm" },
   };
+  const steps =
+    finding.kind === "running_out"
+      ? { "Charts of this time": { view: "jvm" }, Memory: { view: "memory" }, ...threadSteps }
+      : { ...threadSteps, "Heap, GC and CPU": { view: "jvm" } };
   return (
     <p class="choices">
       {Object.entries(steps).map(([title, change]) => (
@@ -109,7 +142,14 @@ function NextSteps({ finding }: { finding: Finding }) {
 
 function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Finding[] }) {
   const { now, zone } = useScope();
-  const { culprit, groups = [], facts = {}, time_ms: time } = finding.evidence ?? {};
+  const {
+    culprit,
+    root,
+    probable,
+    groups = [],
+    facts = {},
+    time_ms: time,
+  } = finding.evidence ?? {};
   // On a phone it opens below the edge of the screen.
   const title = useRef<HTMLDivElement>(null);
   const isNarrow = useIsNarrow();
@@ -119,6 +159,11 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
       <div ref={title} class={`evidence-title ${finding.severity}`}>
         <h2 class="finding-kind">{kindName(finding.kind)}</h2>
         <span class="muted">{finding.severity}</span>
+        {probable && (
+          <span class="tag" title="It rests on an inference, or on too few dumps">
+            probable
+          </span>
+        )}
         <FindingTime finding={finding} now={now} />
         {finding.cause_id && (
           <a href={linkTo({ finding: finding.cause_id })}>Show the finding that caused this</a>
@@ -132,12 +177,14 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
           <span>Start at</span>
           <FrameName name={culprit.app_frame.method} app />
           <SourceLink frame={culprit.app_frame} tabbable />
-          <span class="clipped">in {culprit.thread_name}</span>
+          <span class="clipped">in {threadText(culprit.thread_id, culprit.thread_name)}</span>
         </p>
       )}
+      {root && <RootLine finding={finding} root={root} />}
       <NextSteps finding={finding} />
       <FindingList
         findings={symptoms}
+        withService={symptoms.some(({ service }) => service !== finding.service)}
         now={now}
         linkOf={({ finding_id }) => linkTo({ finding: finding_id })}
       />
@@ -147,7 +194,7 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
       )}
       <div class="evidence-groups">
         {groups.map((group) => (
-          <Group group={group} />
+          <Group group={group} finding={finding} />
         ))}
       </div>
     </Scroller>
@@ -167,16 +214,24 @@ function NearestFinding() {
   return <Loaded from={answer}>{() => null}</Loaded>;
 }
 
-/** A finding is never shown under another time or JVM. One that a link opens gets its own time. */
+/**
+ * A finding is never shown under another time, JVM or service. One that a link opens gets its own,
+ * as when a symptom here has its cause in another service.
+ */
 function useMatchingSelection(finding: Finding | undefined, isLink: boolean) {
-  const { route, selection } = useScope();
-  const isOfJvm = route["jvm-id"]?.split(",").includes(String(finding?.jvm_id)) ?? true;
+  const { route, selection, service, jvms } = useScope();
+  const pid = jvms.find(({ jvm_id }) => jvm_id === finding?.jvm_id)?.pid;
+  const isOfJvm =
+    finding?.service === service &&
+    (route["jvm-id"]?.split(",").includes(String(finding.jvm_id)) ?? true) &&
+    (!route.pid || route.pid === String(pid));
   const isInRange =
     !finding || isDuring(finding, selection) || overlaps(evidenceRange(finding), selection);
   useEffect(() => {
     if (!finding || (isOfJvm && isInRange)) return;
     const itsTime = { ...selectingInContext(evidenceRange(finding)), finding: finding.finding_id };
-    replaceRoute(isOfJvm && isLink ? itsTime : { finding: NEAREST_FINDING });
+    const itsJvm = { ...UNFILTERED, service: finding.service, pid: undefined, "jvm-id": undefined };
+    replaceRoute(isLink ? { ...itsTime, ...(!isOfJvm && itsJvm) } : { finding: NEAREST_FINDING });
   }, [finding, isOfJvm, isInRange, isLink]);
 }
 
@@ -187,10 +242,9 @@ function ChosenFinding() {
     { "finding-id": route.finding },
     history.growing ? Math.floor(now / REFRESH_MS) : 0,
   );
-  const [opened] = useState(selection);
-  const hasMoved =
-    Boolean(route.to ?? route.at) && JSON.stringify(opened) !== JSON.stringify(selection);
-  useMatchingSelection(answer.data?.[0], !hasMoved);
+  const chosen = JSON.stringify([(route.to ?? route.at) && selection, route.pid, route["jvm-id"]]);
+  const [opened] = useState(chosen);
+  useMatchingSelection(answer.data?.[0], opened === chosen);
   return (
     <Loaded from={answer}>
       {([finding, ...symptoms]) =>

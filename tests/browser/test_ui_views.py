@@ -189,7 +189,7 @@ def test_the_exported_dump_is_of_the_open_jvm(page, store, serve, tmp_path):
 def test_a_package_is_charted_and_back_closes_a_dialog(page, shop):
     page.open(shop, view="hotspots", by="package", spot="com.acme", **WHOLE)
     page.click("Percentiles", ".neighbours")
-    page.expect_text(".view", "Threads in the package com.acme", "p50 6 p90 12")
+    page.expect_text(".view", "Threads in the package com.acme", "and idle threads", "p50 6 p90 12")
     page.click("Share")
     page.click("Source links")
     page.find("dialog[open]")

@@ -121,7 +121,8 @@ function Dwells({ method }: { method: string }) {
 function OverTime({ subject }: { subject: string }) {
   const [, kind, name = subject] = /^(\w+):(.*)/s.exec(subject) ?? [];
   const method = kind === "method" ? name : undefined;
-  const isDwell = useScope().route.measure === "dwell" && Boolean(method);
+  const { route } = useScope();
+  const isDwell = route.measure === "dwell" && Boolean(method);
   const series = isDwell ? `dwell:${name}` : subject;
   const format = isDwell ? duration : decimal;
   const histogram = useSelection("histogram", { series, bins: 30 });
@@ -135,12 +136,17 @@ function OverTime({ subject }: { subject: string }) {
       onChange={(measure) => navigate({ measure })}
     />
   );
+  // The row that was charted has neither.
+  const also = [
+    kind === "package" && "the packages below it",
+    !isCall && (route.activity ?? "all") === "all" && "idle threads",
+  ].filter(Boolean);
   return (
     <div class="column">
       <ExpiredNote until={histogram.data?.rollups_until_ms} />
       <Panel
         title={title}
-        aside={method ? measures : kind === "package" && "and in the packages below it"}
+        aside={method ? measures : also.length > 0 && `with ${also.join(", and ")}`}
       >
         <PercentileBands key={isDwell} label={title} series={series} format={format} />
       </Panel>

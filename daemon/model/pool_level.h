@@ -9,3 +9,8 @@ typedef struct {
     int workers, busy;   /* or connections, and those that are borrowed */
     int maximum, queued; /* tasks or threads that wait. Each is -1 when it cannot be read */
 } PoolLevel;
+
+/* Whether it would start a worker for the next task. */
+static inline gboolean pool_level_has_room(const PoolLevel *level) {
+    return level->workers < level->maximum && level->queued == 0;
+}

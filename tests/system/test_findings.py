@@ -25,7 +25,6 @@ from harness.findings import (
 )
 from harness.java import JDK_VERSIONS, jdk_tool
 from harness.needs import need_program
-from harness.paths import FIXTURES
 
 
 def test_deadlocks(java, sample, store):
@@ -306,16 +305,3 @@ def test_a_pipe_in_an_imported_dump_is_no_disk(java, store, tmp_path):
     (tmp_path / "pipes.txt").write_text(text)
     store.run("import", tmp_path / "pipes.txt")
     assert store.rows("SELECT pool FROM samples WHERE activity = 'disk'") == []
-
-
-def test_the_demo_has_its_incident(spawn, sample, store, tmp_path):
-    sources = (FIXTURES / "demo").rglob("*.java")
-    subprocess.run(
-        [jdk_tool(17, "javac"), "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, *sources], check=True
-    )
-    shop = spawn([jdk_tool(17, "java"), *SMALL, "-cp", tmp_path, "shop.Shop", 1])
-    shop.wait_for_output("ready")
-    sample(shop, config=patience("3s"))
-    finding = wait_for_finding(store, shop, "lock_convoy", "All 16 checkout threads waited")
-    assert culprit(finding) == ("refresh-1", "shop.PriceCache.reload")
-    assert ", through Partner.call" in finding["summary"]

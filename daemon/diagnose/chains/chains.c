@@ -111,6 +111,17 @@ static gboolean has_visited(const Chain *chain, const Serving *serving) {
     return FALSE;
 }
 
+/* Within one JVM, the threads that merely wait behind the caller would be taken for those that
+ * serve it. So the callers must be the server's own workers, and it must have no other port. */
+static gboolean must_serve_itself(const Neighbour *own, const Serving *serving) {
+    const GPtrArray *addresses = own->dump->listens_on;
+    for (guint i = 1; i < addresses->len; i++) {
+        if (g_strcmp0(strrchr(addresses->pdata[i], ':'), strrchr(addresses->pdata[0], ':')) != 0)
+            return FALSE;
+    }
+    return serving->in_request && serving->fill_pool && serving->are_roots;
+}
+
 /* The likeliest group. One that leads back is taken last, since any other means no deadlock. */
 static void find_serving(Hop *hop, const Chain *chain, gboolean is_same_jvm, const Call *call,
                          gint64 waited_ms, const char *first_peer) {
@@ -118,9 +129,8 @@ static void find_serving(Hop *hop, const Chain *chain, gboolean is_same_jvm, con
     for (guint i = 0; i < hop->neighbour->serving->len; i++) {
         const Serving *serving = &g_array_index(hop->neighbour->serving, Serving, i);
         ServingMatch match = serving_match(serving, call->local, waited_ms);
-        /* Within one JVM, the threads behind the caller would be taken for those that serve it. */
         if (match == MATCH_NONE ||
-            (is_same_jvm && match != MATCH_CERTAIN && !(serving->in_request && serving->fill_pool)))
+            (is_same_jvm && match != MATCH_CERTAIN && !must_serve_itself(hop->neighbour, serving)))
             continue;
         gboolean leads_back =
             has_visited(chain, serving) || g_strcmp0(serving->peer, first_peer) == 0;

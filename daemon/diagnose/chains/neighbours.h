@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *clients;          /* the far ends of their connections, where those are known */
     gboolean in_request;         /* otherwise they only may be serving anybody */
     gboolean fill_pool;          /* so that a new request must queue */
+    gboolean are_roots;          /* each waits by itself, and not behind another thread */
     gint64 newest_ms;            /* the shortest of their waits */
     char *text;                  /* what they and the root do, to follow "In pricing, " */
     json_t *root;                /* as a finding's culprit */

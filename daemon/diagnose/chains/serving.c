@@ -92,6 +92,9 @@ static Serving describe_group(const Neighbour *own, const Tracker *tracker,
                        .root = json_incref(json_object_get(report->evidence, "culprit")),
                        .peer = g_strdup(root->sample->call.peer),
                        .local = g_strdup(root->sample->call.local)};
+    serving.are_roots = root == first;
+    const PoolLevel *level = thread_pool_level(tracker, first);
+    serving.fill_pool &= !level || !pool_level_has_room(level);
     /* A server may have a single thread, and no pool. */
     serving.fill_pool |= serving.in_request && first->executor->members == 1;
     serving.text = take_text(report);

@@ -45,9 +45,8 @@ static gboolean looks_stuck(const GPtrArray *workers) {
 static gboolean rate_full_pool(const Diagnosis *diagnosis, const GPtrArray *workers,
                                Severity *severity) {
     *severity = SEVERITY_WARNING;
-    /* It will start a worker for the next task. */
     const PoolLevel *level = thread_pool_level(diagnosis->tracker, first_of(workers));
-    if (level && level->workers < level->maximum && level->queued == 0)
+    if (level && pool_level_has_room(level))
         return FALSE;
     if (is_lone_dump(diagnosis) && !looks_stuck(workers))
         return FALSE;

@@ -143,6 +143,17 @@ TEST(chains, a_full_pool_that_calls_its_own_port_is_deadlocked) {
     }
 }
 
+TEST(chains, requests_behind_a_call_to_the_own_jvm_are_no_deadlock) {
+    g_auto(Host) host = host_new();
+    for (int second = 0; second < 20; second++) {
+        add_caller(host.shop, "refresh-1", QUERIES, "127.0.0.1:80");
+        for (int i = 0; i < 4; i++)
+            add_waiter(host.shop, "web-%u", "shop.Prices", 1);
+        send_both(&host);
+    }
+    g_assert_cmpstr(host.shop->log->str, ==, "+lock_convoy ~pool_exhausted");
+}
+
 TEST(chains, a_pool_that_can_grow_is_not_exhausted) {
     for (int maximum = 4; maximum <= 5; maximum++) {
         g_autoptr(Scenario) scenario = scenario_new();

@@ -290,7 +290,7 @@ tests_unit_unit_SOURCES = \
 	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
-	man/jstrata-install.7 \
+	man/jstrata-install.7 man/jstrata-upgrade.7 \
 	man/jstrata-alerts.7 \
 	man/jstrata-api.7 man/jstrata-architecture.7 man/jstrata-backup.7 man/jstrata-captures.7 \
 	man/jstrata-containers.7 man/jstrata-cost.7 man/jstrata-findings.7 man/jstrata-fleet.7 \
@@ -306,6 +306,10 @@ daemon/store/format/file.$(OBJEXT): daemon/store/format/schema.sql
 daemon/diagnose/rules/load.$(OBJEXT): daemon/diagnose/rules/rules.conf
 daemon/query/sql/schema.$(OBJEXT): man/jstrata-sql.7.md
 daemon/http/assets.$(OBJEXT) daemon/export/files/html.$(OBJEXT): $(srcdir)/web/dist/index.html
+
+# So is the version, which comes on the command line.
+versioned = $(shell cd $(srcdir) && grep -rlE --include='*.c' 'PACKAGE_(VERSION|STRING)' daemon)
+$(versioned:.c=.$(OBJEXT)): configure.ac
 
 web_sources = $(shell find $(srcdir)/web -type f -not -path '*/node_modules/*' -not -path '*/dist/*')
 

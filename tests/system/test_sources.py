@@ -204,9 +204,12 @@ def test_without_perf_events_a_busy_jvm_is_dumped_and_the_fix_is_given(
     assert "no-perf-events" not in [row["cause"] for row in diagnosis(jvm.pid)]
 
 
-@pytest.mark.parametrize("jdk, count, one_in", [(21, 100, 1), (25, 40_000, 4)])
-def test_virtual_threads_are_read_with_honest_weights(java, sample, store, jdk, count, one_in):
-    jvm = java("ParkedVirtual", count, jdk=jdk, release=21, flags=["-Xmx256m", SMALL[1]])
+@pytest.mark.parametrize(
+    "jdk, count, how, one_in",
+    [(21, 100, "start", 1), (25, 40_000, "start", 4), (25, 24_000, "scope", 2)],
+)
+def test_virtual_threads_are_read_with_honest_weights(java, sample, store, jdk, count, how, one_in):
+    jvm = java("ParkedVirtual", count, how, jdk=jdk, release=21, flags=["-Xmx256m", SMALL[1]])
     daemon = sample(jvm, config=NO_REST + "virtual-threads = true\n")
     store.wait_for("SELECT count(*) FROM dumps WHERE source = 'virtual' AND taken_by = 'memory'")
     wait_for_dumps(daemon, jvm, 2)
@@ -224,4 +227,6 @@ def test_virtual_threads_are_read_with_honest_weights(java, sample, store, jdk, 
 
     assert store.value("SELECT max(one_in) FROM dumps") == one_in
     assert threads_in("awaitOrder", "virtual") == pytest.approx(count, rel=0.02 * (one_in - 1))
+    urgent = pytest.approx(count / 4, rel=0.1 if one_in > 1 else 0)
+    assert threads_in("awaitUrgentOrder", "virtual") == urgent
     assert (threads_in("stayMounted", "attach"), threads_in("stayMounted", "virtual")) == (1, 0)

@@ -13,13 +13,21 @@ enum {
     MOST_STRIDE = 1 << 20,
 };
 
-/* Every `stride`th bin of the hash tables is read, counting on from one table to the next. */
+/* Of every `stride` bins of the hash tables one is read, counting on from one table to the next. */
 typedef struct {
     Vm *vm;
-    uint64_t stride, next;
+    uint64_t stride, bins_passed, random;
     GHashTable *seen;
-    GArray *found;
 } Search;
+
+/* A thread's bin follows from its id, and programs start their kinds of thread in turn. So a fixed
+ * step would take too many of one kind. This is the finalizer of SplitMix64. */
+static uint64_t draw(const Search *search, uint64_t number) {
+    uint64_t bits = number + search->random * 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (bits ^ bits >> 31) % search->stride;
+}
 
 static bool add_once(Search *search, GArray *list, Address object) {
     if (!object || list->len >= MOST_OBJECTS ||
@@ -44,14 +52,18 @@ static void add_bin(Search *search, Address node, GArray *keys) {
 static void add_members(Search *search, Address set, GArray *keys) {
     Vm *vm = search->vm;
     JavaArray table = object_array(vm, object_get(vm, set, "map.table"));
-    for (; search->next < table.length && vm_is_ok(vm); search->next += search->stride) {
-        Address node = element(vm, table, search->next);
+    uint64_t first = search->bins_passed, end = search->bins_passed += table.length;
+    for (uint64_t run = first - first % search->stride; run < end && vm_is_ok(vm);
+         run += search->stride) {
+        uint64_t bin = run + draw(search, run);
+        if (bin < first || bin >= end)
+            continue;
+        Address node = element(vm, table, bin - first);
         JavaArray larger = object_array(vm, object_get(vm, node, "nextTable"));
-        for (uint64_t i = search->next; i < larger.length && vm_is_ok(vm); i += table.length)
+        for (uint64_t i = bin - first; i < larger.length && vm_is_ok(vm); i += table.length)
             add_bin(search, element(vm, larger, i), keys);
         add_bin(search, node, keys);
     }
-    search->next -= MIN(search->next, table.length);
 }
 
 static uint64_t count_members(Vm *vm, Address set) {
@@ -98,35 +110,44 @@ static void find_sets(Search *search, GArray *sets) {
         memory_begin(&vm->memory);
 }
 
-/* The threads of a scope are taken if its owner is, so that they have the same chance. */
-static void add_nested_threads(Search *search) {
-    g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(Address));
-    search->stride = 1;
-    search->next = 0;
-    for (guint i = 0; i < search->found->len && vm_is_ok(search->vm); i++) {
-        g_array_set_size(sets, 0);
-        add_scopes(search, g_array_index(search->found, Address, i), sets);
-        for (guint k = 0; k < sets->len; k++)
-            add_members(search, g_array_index(sets, Address, k), search->found);
+/* A power of two, so that it seldom changes. */
+static uint64_t choose_stride(Vm *vm, const GArray *sets, uint64_t total, uint32_t most) {
+    for (guint i = 0; i < sets->len; i++)
+        total += count_members(vm, g_array_index(sets, Address, i));
+    uint64_t stride = 1;
+    while (total > most * stride && stride < MOST_STRIDE)
+        stride *= 2;
+    return stride;
+}
+
+static void keep_one_in_stride(const Search *search, GArray *threads) {
+    for (guint i = threads->len; search->stride > 1 && i-- > 0;) {
+        Address thread = g_array_index(threads, Address, i);
+        if (draw(search, facts_thread_field(search->vm, thread, "tid")))
+            g_array_remove_index_fast(threads, i);
     }
 }
 
+/* A virtual thread's scopes are found only through it, so each round goes one level deeper. If a
+ * level brings too many threads, those of the earlier levels are thinned out in the same ratio. */
 GArray *containers_choose_threads(Vm *vm, uint32_t most, uint32_t random, uint32_t *one_in) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) sets = g_array_new(FALSE, FALSE, sizeof(Address));
-    Search search = {vm, 1, 0, seen, g_array_new(FALSE, FALSE, sizeof(Address))};
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(Address));
+    Search search = {.vm = vm, .stride = 1, .random = random, .seen = seen};
     if (class_named(vm, "java.lang.VirtualThread"))
         find_sets(&search, sets);
-    uint64_t total = 0;
-    for (guint i = 0; i < sets->len; i++)
-        total += count_members(vm, g_array_index(sets, Address, i));
-    /* A power of two, so that it seldom changes. */
-    while (total > most * search.stride && search.stride < MOST_STRIDE)
-        search.stride *= 2;
-    *one_in = search.stride;
-    search.next = random % search.stride;
-    for (guint i = 0; i < sets->len; i++)
-        add_members(&search, g_array_index(sets, Address, i), search.found);
-    add_nested_threads(&search);
-    return search.found;
+    for (*one_in = 1; sets->len && vm_is_ok(vm); search.random++) {
+        search.stride = MIN(choose_stride(vm, sets, found->len, most), MOST_STRIDE / *one_in);
+        search.bins_passed = 0;
+        *one_in *= search.stride;
+        keep_one_in_stride(&search, found);
+        guint first_new = found->len;
+        for (guint i = 0; i < sets->len; i++)
+            add_members(&search, g_array_index(sets, Address, i), found);
+        g_array_set_size(sets, 0);
+        for (guint i = first_new; i < found->len && vm_is_ok(vm); i++)
+            add_scopes(&search, g_array_index(found, Address, i), sets);
+    }
+    return found;
 }

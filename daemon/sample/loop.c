@@ -445,10 +445,11 @@ gint64 loop_step(Loop *loop) {
         take_virtual_threads(loop);
     } else if (now_us >= due_us) {
         tick(loop);
+        /* The tick can rule out memory, and the budget may not have paid for a dump yet. */
         Source *memory = source_without_pause(loop, now_us);
         if (memory)
             read_memory(loop, memory, due_us);
-        else
+        else if (now_us >= schedule_due_us(&loop->threads.schedule))
             take_dump(loop, due_us);
     } else if (now_us >= next_step_us(loop)) {
         tick(loop);

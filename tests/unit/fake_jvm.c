@@ -73,7 +73,8 @@ static void take(Source *source, const SourceRequest *request, SourceResult *res
 }
 
 static const char *why_unavailable(Source *source) {
-    return ((FakeSource *)source)->unavailable;
+    const FakeSource *fake = (FakeSource *)source;
+    return fake->is_unavailable_at_random && g_test_rand_bit() ? "it is busy" : fake->unavailable;
 }
 
 static FakeSource fake_source(FakeClock *clock, DumpSource kind) {

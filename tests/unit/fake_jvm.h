@@ -25,6 +25,7 @@ typedef struct {
     Obstacle obstacle; /* makes it fail */
     gboolean has_convoy;
     const char *unavailable;
+    gboolean is_unavailable_at_random;
     guint asked, asked_for_lock_owners;
 } FakeSource;
 

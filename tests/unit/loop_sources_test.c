@@ -31,6 +31,15 @@ TEST(sources, memory_keeps_the_interval_that_the_budget_would_stretch) {
     assert_query(jvm, EVENTS, ==, 0);
 }
 
+TEST(sources, memory_that_comes_and_goes_causes_no_dump_before_it_is_paid_for) {
+    g_autoptr(FakeJvm) jvm = readable_jvm("interval = 1s");
+    jvm->dumps.pause_us = 100 * MS;
+    jvm->memory.is_unavailable_at_random = TRUE;
+    fake_jvm_run(jvm, 2 * MINUTE);
+    g_assert_cmpuint(jvm->dumps.asked, <=, 13);
+    g_assert_cmpuint(jvm->memory.asked, >, 0);
+}
+
 TEST(sources, a_failed_read_between_dumps_is_no_gap) {
     g_autoptr(FakeJvm) jvm = readable_jvm("interval = 1s");
     jvm->dumps.pause_us = 100 * MS;

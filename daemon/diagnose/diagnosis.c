@@ -188,6 +188,7 @@ void diagnosis_add_dump(Diagnosis *diagnosis, Dump *dump) {
         diagnosis_finish(diagnosis);
     diagnosis->dump_is_overdue = FALSE;
     forget_ticks(&diagnosis->undumped);
+    diagnosis->early_cause = 0;
 
     tracker_advance(tracker, dump, step_ms);
     follow_progress(diagnosis);
@@ -252,6 +253,7 @@ void diagnosis_suspend(Diagnosis *diagnosis) {
     state_table_clear(diagnosis->spins);
     g_clear_pointer(&diagnosis->running_out, g_free);
     totals_clear(&diagnosis->window);
+    diagnosis->early_cause = 0;
     diagnosis->dump_is_overdue = FALSE;
 }
 

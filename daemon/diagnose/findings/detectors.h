@@ -34,6 +34,7 @@ struct Diagnosis {
     gint64 last_gc_ms;
     Totals window;           /* the ticks that have not been classified yet */
     Totals undumped;         /* the ticks since the last dump */
+    guint early_cause;       /* why it gave no dump in those ticks, before that was a finding */
     Totals totals[2];        /* the windows of the present gc_pressure and cpu_starved */
     RunningOut *running_out; /* one block; NULL until the first tick */
     Deaths *deaths;          /* NULL until the first dump */

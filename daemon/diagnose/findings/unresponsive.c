@@ -56,7 +56,7 @@ static Report *describe_unresponsive(const Diagnosis *diagnosis, const MissedDum
         break;
     case CAUSE_GC:
         say(report, ": it was in a long garbage collection");
-        if (missed->gc_cause && *missed->gc_cause) {
+        if (missed->in_gc && missed->gc_cause && *missed->gc_cause) {
             say(report, " (");
             say_name(report, missed->gc_cause);
             say(report, ")");
@@ -106,11 +106,15 @@ void detect_unresponsive(Diagnosis *diagnosis, const MissedDump *missed) {
     Episodes *episodes = diagnosis->episodes;
     const Episode *open = episodes_find(episodes, KIND_UNRESPONSIVE);
     gint64 step_ms = open ? MAX(missed->time_ms - open->seen_ms, 0) : 0;
-    if (!open && missed->time_ms - missed->since_ms < brief_ms(diagnosis))
-        return;
+    /* The cause can be over by the tick at which the silence is long enough to report. */
+    Cause cause = find_cause(missed, &diagnosis->undumped);
+    if (!open) {
+        cause = diagnosis->early_cause = MAX(cause, (Cause)diagnosis->early_cause);
+        if (missed->time_ms - missed->since_ms < brief_ms(diagnosis))
+            return;
+    }
     Observation observation = {KIND_UNRESPONSIVE, 1, 0, missed->time_ms, step_ms, missed->since_ms};
     Episode *episode = episodes_observe(episodes, observation);
-    Cause cause = find_cause(missed, &diagnosis->undumped);
     gboolean is_of_heap = cause == CAUSE_GC || cause == CAUSE_FULL_HEAP;
     const Episode *behind = is_of_heap               ? episodes_find(episodes, KIND_GC_PRESSURE)
                             : cause == CAUSE_STARVED ? episodes_find(episodes, KIND_CPU_STARVED)

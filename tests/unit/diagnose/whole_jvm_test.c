@@ -58,6 +58,20 @@ TEST(whole_jvm, an_unresponsive_jvm_gets_its_cause) {
     g_assert_nonnull(strstr(unknown, "neither its counters nor the kernel say why"));
 }
 
+TEST(whole_jvm, a_cause_that_ends_just_before_the_finding_opens_is_still_named) {
+    g_autoptr(Scenario) scenario = scenario_new();
+    MissedDump missed = {.since_ms = scenario->now_ms};
+    for (int second = 0; second < 8; second++) {
+        TICK(scenario, METRIC_GCS, 0);
+        missed.time_ms = scenario->now_ms;
+        missed.stopped = second < 2;
+        diagnosis_add_missed_dump(scenario->diagnosis, &missed);
+    }
+    assert_summary(scenario, "unresponsive",
+                   "The JVM did not answer: it was stopped by a signal or a debugger. It had given "
+                   "no dump before.");
+}
+
 TEST(whole_jvm, a_full_heap_outranks_the_starvation_that_it_causes) {
     g_autoptr(Scenario) scenario = scenario_new();
     MissedDump missed = {.since_ms = scenario->now_ms};

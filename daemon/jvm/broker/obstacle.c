@@ -22,7 +22,8 @@ const ObstacleInfo OBSTACLES[OBSTACLE_COUNT] = {
                            "if it does not, set embedded = true for its service"},
     [OBSTACLE_ATTACH_DISABLED] = {"attach-disabled", VERDICT_NEVER,
                                   "attach is disabled by -XX:+DisableAttachMechanism",
-                                  "restart it without that flag"},
+                                  "restart it without that flag, or set source = memory for its "
+                                  "service"},
     [OBSTACLE_FLAGS_UNREADABLE] = {"options-unreadable", VERDICT_NEVER,
                                    "it has no counter file and some of its options cannot be "
                                    "read, so attach may be disabled",

@@ -77,13 +77,15 @@ GPtrArray *advice_for(const Candidate *candidate, const ServiceSettings *service
     const char *depth_text = jvm_info_option(info, "-XX:MaxJavaStackTraceDepth=");
     long depth = depth_text ? strtol(depth_text, NULL, 10) : DEFAULT_DEPTH;
     gboolean sees_loops = has_biased_loops(info) && memory->can_sample_running;
+    gboolean reads_running =
+        sees_loops || (memory->can_sample_running && service->source == SOURCE_CHOICE_MEMORY);
     const struct {
         gboolean applies;
         const Advice *advice;
     } checks[] = {
         {has_biased_loops(info) && !memory->can_sample_running, &SAFEPOINT_BIAS},
         {sees_loops && service->source != SOURCE_CHOICE_MEMORY, &SLOW_SAFEPOINTS},
-        {sees_loops && !memory->knows_inlined_loops, &INLINED_LOOPS},
+        {reads_running && !memory->knows_inlined_loops, &INLINED_LOOPS},
         {candidate->counters_fd < 0, &NO_COUNTERS},
         {depth > 0 && depth < DEFAULT_DEPTH, &SHALLOW_STACKS},
         {depth <= 0 || depth > DEFAULT_DEPTH, &DEEP_STACKS},

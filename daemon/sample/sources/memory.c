@@ -214,7 +214,7 @@ const char *memory_client_caveat(const MemoryClient *client) {
         return client->sampling_problem;
     if (!client->is_verified)
         return "it has given no dump to check those stacks against";
-    if (client->greeting.loops_lack_safepoints && !client->greeting.knows_inlined_loops)
+    if (!client->greeting.knows_inlined_loops)
         return "a loop that was inlined can be charged to its caller, unless the JVM has "
                "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
     return NULL;

@@ -15,8 +15,8 @@ from bench import (
     memory,
     overhead,
     throughput,
+    waits,
 )
-from bench import waits
 from bench.lab import Lab
 
 PARTS = {

@@ -8,6 +8,8 @@ import pytest
 from harness.namespaces import as_user
 from harness.reader import EVERY_KIND, flags_of, reader_of
 from harness.sampling import DUMPS_ONLY, SMALL, status_of, wait_for_dumps
+from harness.servers import jars
+from harness.tomcat import Tomcat
 from harness.waiting import wait_for
 
 KINDS = EVERY_KIND if os.environ.get("JSTRATA_EVERY_JVM") else [(8, "parallel"), (25, "z")]
@@ -65,3 +67,12 @@ def test_dumps_alone_give_what_proc_tells_of_another_users_jvm(waits, sample, st
     assert not reader_of(daemon) and not found(store, LEVELS)
     own = f"127.0.0.1:{jvm.stdout.split()[1]}"
     assert found(store, "SELECT address FROM listeners") == {(own,)}
+
+
+def test_levels_of_tomcat_jetty_and_hikari(java, spawn, tmp_path, sample, store):
+    libraries = jars("HikariCP", "h2", "jetty9-util", "slf4j-api", "slf4j-nop")
+    pools = java("libraries.BusyPools", flags=SMALL, jars=libraries)
+    daemon = sample(pools, Tomcat(spawn, tmp_path, flags=SMALL, workers=7))
+    wait_for_dumps(daemon, pools, 1)
+    expected = {("web-*", 4, 4, 4, 2), ("orders", 3, 3, 3, 1), ("http-ni", 7, 0, 7, 0)}
+    wait_for(lambda: expected <= found(store, LEVELS), "the levels")

@@ -81,6 +81,20 @@ static void measure_hidden_fields(Scan *scan) {
         facts->measured_size = gap;
 }
 
+/* A class with few instances may have none with a live neighbour. Its superclass then knows better,
+ * unless that has padding, which some JVMs repeat for a subclass. */
+static void inherit_hidden_fields(Heap *heap, guint32 class) {
+    enum { PADDING = 128 };
+    ClassFacts *facts = &heap->facts[class];
+    while (facts->measured_size && (class = hprof_class(&heap->dump, class)->super)) {
+        const ClassFacts *above = &heap->facts[class];
+        guint hidden = above->measured_size - above->instance_size;
+        if (above->measured_size && above->hidden_size == facts->hidden_size && hidden < PADDING &&
+            facts->measured_size > facts->instance_size + hidden + heap->layout.alignment)
+            facts->measured_size = facts->instance_size + hidden;
+    }
+}
+
 static inline void add_edge(gpointer data, guint64 id, G_GNUC_UNUSED guint32 label,
                             gboolean is_weak) {
     Scan *scan = data;
@@ -101,6 +115,8 @@ gboolean objects_link(Heap *heap, Graph *graph, GError **error) {
             (scan.record.tag == TAG_CLASS || heap->facts[scan.class].hidden_size))
             measure_hidden_fields(&scan);
     }
+    for (guint32 class = 1; class < heap->dump.classes->len; class ++)
+        inherit_hidden_fields(heap, class);
     if (graph->edges->length >= GRAPH_MOST_EDGES)
         return fail(error, ERROR_REFUSED, "it has more than 4 billion references, the limit");
     return hprof_cursor_ok(&scan.cursor, error);

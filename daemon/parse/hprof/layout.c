@@ -16,6 +16,7 @@ static const struct {
     {"java.lang.Module", INJECTED},
     {"java.lang.StackFrameInfo", INJECTED},
     {"java.lang.Thread", CONTENDED},
+    {"java.lang.VirtualThread", INJECTED},
     {"java.lang.invoke.CallSite", INJECTED},
     {"java.lang.invoke.MemberName", INJECTED},
     {"java.lang.invoke.MethodHandleNatives$CallSiteContext", INJECTED},

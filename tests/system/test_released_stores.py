@@ -34,6 +34,23 @@ def test_it_answers_questions_and_takes_more(store, released):
     assert store.value("PRAGMA integrity_check") == "ok"
 
 
+def test_every_question_is_answered_without_an_upgrade(store, released, serve):
+    file = store.path.read_bytes()
+    service = store.value("SELECT service FROM findings WHERE kind = 'lock_convoy'")
+    commands = "threads locks metrics pools dependencies hotspots findings explain".split()
+    commands += ["tree --instant", "hotspots --by app", "tree --peer 127.*"]
+    commands += [f"categories --by {by}" for by in ["peer", "path", "statement", "request"]]
+    for command in commands:
+        store.run(*command.split(), "--service", service)
+    server = serve()
+    routes = "status jvms overview schema findings timeline tree hotspots threads locks categories"
+    routes += " metrics memory captures summary instant pools dependencies heap/summaries"
+    for route in routes.split():
+        server.api(route, **({} if route in ["status", "schema"] else {"service": service}))
+    assert server.api("instant", service=service)["dumps"][0]["taken_by"] in ["dump", "memory"]
+    assert store.path.read_bytes() == file
+
+
 def test_this_builds_format_has_a_store_here(store):
     store.run("import", FIXTURES / "dumps/hotspot.txt")
     assert store.value("PRAGMA user_version") == VERSIONS[-1]

@@ -190,6 +190,10 @@ static void read_segment(const Segment *segment, gpointer data) {
 
 /* Dumps */
 
+#define DUMP(how_taken)                                                                            \
+    "SELECT source, weight_ms, pause_us, vm_name, java_version, " how_taken                        \
+    " FROM dumps JOIN jvms USING (jvm_id) WHERE dump_id = ?"
+
 static json_t *describe_dump(Db *db, const ScanJvm *jvm, gboolean is_virtual, FoundDump found) {
     /* Virtual dumps may be days apart, and looking for one reads every other dump in between. */
     gint64 reach_ms = is_virtual ? HOUR_MS : TIME_LATEST - TIME_EARLIEST;
@@ -197,11 +201,9 @@ static json_t *describe_dump(Db *db, const ScanJvm *jvm, gboolean is_virtual, Fo
         dumps_last(db, jvm->id, is_virtual, found.time_ms - reach_ms, found.time_ms);
     FoundDump next =
         dumps_first(db, jvm->id, is_virtual, found.time_ms + 1, found.time_ms + reach_ms);
-    g_autoptr(Rows) rows = db_query(db,
-                                    "SELECT source, weight_ms, pause_us, vm_name, java_version, "
-                                    "taken_by, unread_threads, one_in "
-                                    "FROM dumps JOIN jvms USING (jvm_id) WHERE dump_id = ?",
-                                    SQL_INT(found.id));
+    g_autoptr(Rows) rows = db_query(
+        db, db_format(db) == 1 ? DUMP("'dump', 0, 1") : DUMP("taken_by, unread_threads, one_in"),
+        SQL_INT(found.id));
     if (!db_next(db, rows))
         return json_object();
     return json_pack("{sI sI ss so ss? ss? ss sI sI so so so ss sI sI}", "dump_id",

@@ -137,7 +137,9 @@ static gboolean read_thread(RecordDecoder *decoder, Span body, Dump *dump) {
     /* A concurrent collector can make one thread seem two objects. */
     if (!g_hash_table_add(decoder->ids, GSIZE_TO_POINTER(record.id)))
         return TRUE;
-    java_thread_name_assign(decoder->text, body.at, body.length);
+    assign_text(decoder->text, body.at, body.length);
+    if (body.length >= READER_TEXT_BYTES)
+        java_name_cut(decoder->text);
     Thread *thread = dump_add_thread(dump, decoder->text->str, (gssize)decoder->text->len);
     thread->id = record.id;
     thread->os_tid = MAX(record.tid, 0);

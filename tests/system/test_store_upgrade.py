@@ -48,8 +48,8 @@ def test_reading_changes_nothing_and_gives_the_same_answers(store, views, tmp_pa
 @pytest.mark.parametrize(
     "call, fault, step",
     [
-        ("pwrite64", "signal=KILL", 9),
-        ("pwrite64", "error=ENOSPC", 9),
+        ("pwrite64", "signal=KILL", 29),
+        ("pwrite64", "error=ENOSPC", 29),
         *[(call, "signal=KILL", 1) for call in ["fsync", "fdatasync", "unlink", "rename"]],
     ],
 )

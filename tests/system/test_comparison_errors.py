@@ -36,8 +36,8 @@ def test_few_unchanged_methods_are_called_changed(store, how):
     verdicts = list(compare(store, 1, 200, odds, odds, **how).values())
     false_rate = 1 - verdicts.count("noise") / len(verdicts)
     print(f"false rate {false_rate:.1%} of {len(verdicts)}")
-    # It aims at 5%. Chance takes that past 9% in one of fifty such tests.
-    assert false_rate <= 0.09
+    # It aims at 5%, and 150 methods are few. The unit test of batches.c has thousands.
+    assert false_rate <= 0.06
 
 
 @pytest.mark.parametrize("how", [{}, dict(stay=2)], ids=str)

@@ -5,6 +5,8 @@
 #include "store/format/layout.h"
 #include "util/clock.h"
 
+enum { MOST_COSINES = 4 };
+
 static gint64 divide_up(gint64 value, gint64 divisor) {
     return (value + divisor - 1) / divisor;
 }
@@ -30,21 +32,35 @@ void batches_add(Batches *sum, const Batches *part) {
         sum->of[i] += part->of[i];
 }
 
+/* Neighbouring batches share the calls that span their border, so they differ too little. Only slow
+ * swings show the whole variance, and so it is taken from the slowest cosines. This is the
+ * estimator of Lazarus, Lewis, Stock and Watson, "HAR Inference: Recommendations for Practice"
+ * (2018). */
 Spread batches_spread(const Batches *amounts, const Batches *times) {
-    double amount = 0, time = 0, squares = 0;
-    guint count = 0;
+    double amount = 0, time = 0;
+    guint used[BATCH_COUNT], count = 0;
     for (guint i = 0; i < BATCH_COUNT; i++) {
         amount += amounts->of[i];
         time += times->of[i];
-        count += times->of[i] > 0;
+        if (times->of[i] > 0)
+            used[count++] = i;
     }
     if (count < 2)
         return (Spread){0};
-    for (guint i = 0; i < BATCH_COUNT; i++) {
-        if (times->of[i] > 0)
-            squares += pow(amounts->of[i] - times->of[i] * amount / time, 2) / times->of[i];
+    guint cosines = MIN(count - 1, MOST_COSINES);
+    double squares = 0, expected = 0;
+    for (guint k = 1; k <= cosines; k++) {
+        double swing = 0, in_mean = 0;
+        for (guint i = 0; i < count; i++) {
+            double own_time = times->of[used[i]], cosine = cos(G_PI * k * (i + 0.5) / count);
+            swing += cosine * (amounts->of[used[i]] - own_time * amount / time) / sqrt(own_time);
+            in_mean += cosine * sqrt(own_time / time);
+        }
+        squares += swing * swing;
+        /* If the batches are unequal, a part of each swing has gone into the mean. */
+        expected += count / 2.0 - in_mean * in_mean;
     }
-    return (Spread){squares / (count - 1) / time, count - 1};
+    return (Spread){squares / expected / time, cosines};
 }
 
 /* Student's t at 97.5%. The formula is within 1% from 4 degrees on, and too small below. */

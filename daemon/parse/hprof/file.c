@@ -16,6 +16,9 @@
 
 enum { ID_SIZE_AT = 19, TIME_AT = 23, UNPACK_BYTES = 256 << 10 };
 
+/* A whole dump ends in at most this many zeros: those of its last record, or of gzip's trailer. */
+enum { MOST_FINAL_ZEROS = 8 };
+
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(gzFile, gzclose, NULL)
 
 gboolean hprof_is_at(const char *path) {
@@ -62,6 +65,34 @@ static gboolean read_header(HprofFile *file, const guint8 *bytes, gsize length, 
            fail(error, ERROR_REFUSED, "its header is damaged; copy it again, in binary mode");
 }
 
+/* A file system can leave zeros where a writer did not get to. This is the size without them. */
+static guint64 written_size(int fd, guint64 size) {
+    g_autofree guint8 *buffer = g_malloc(HPROF_READ_ALL);
+    guint64 end = size;
+    for (gsize left = 0; end > 0 && !left;) {
+        left = MIN(end, HPROF_READ_ALL);
+        if (pread(fd, buffer, left, (off_t)(end - left)) != (ssize_t)left)
+            return size;
+        for (; left > 0 && !buffer[left - 1]; left--)
+            end--;
+    }
+    return size - end > MOST_FINAL_ZEROS ? MAX(end, MIN(size, HPROF_HEADER_SIZE)) : size;
+}
+
+static void drop_zeros(HprofFile *file) {
+    guint64 written = written_size(file->fd, file->size);
+    file->had_zeros = written < file->size;
+    file->size = written;
+}
+
+/* gzip would unpack such zeros as if they were data. It ignores them after a whole member. */
+static gboolean has_unpacked_zeros(gzFile stream, int length, gint64 written, gint64 packed_size) {
+    int code;
+    gzerror(stream, &code);
+    return written < packed_size && gzoffset(stream) > written &&
+           (length == UNPACK_BYTES || code != Z_OK);
+}
+
 static gboolean check_stream(HprofFile *file, gzFile stream, GError **error) {
     int code;
     gzerror(stream, &code);
@@ -75,21 +106,29 @@ static gboolean check_stream(HprofFile *file, gzFile stream, GError **error) {
 /* zlib passes plain bytes through, and joins the members of the JVM's own gzip. */
 static gboolean unpack(HprofFile *file, gint64 packed_size, const TemporaryFile *spare,
                        HprofProgress progress, gpointer data, GError **error) {
+    gint64 written = (gint64)written_size(file->fd, packed_size);
     g_auto(gzFile) stream = gzdopen(steal_fd(&file->fd), "rb");
     g_autofree guint8 *buffer = g_malloc(UNPACK_BYTES);
     gzbuffer(stream, UNPACK_BYTES / 2);
     int length = gzread(stream, buffer, UNPACK_BYTES);
+    if (has_unpacked_zeros(stream, length, written, packed_size))
+        return fail(error, ERROR_REFUSED, "it ends in zeros soon after its start; take another");
     if (!check_stream(file, stream, error) || !read_header(file, buffer, MAX(length, 0), error))
         return FALSE;
     temporary_file_empty(spare);
     file->fd = fcntl(spare->fd, F_DUPFD_CLOEXEC, 0);
-    for (; length > 0; length = gzread(stream, buffer, UNPACK_BYTES)) {
+    while (length > 0) {
         if (!temporary_file_write(spare, buffer, length, file->size, error))
             return FALSE;
         file->size += length;
         progress(data, "unpacking", packed_size ? (double)gzoffset(stream) / packed_size : 0);
+        length = gzread(stream, buffer, UNPACK_BYTES);
+        file->was_cut = has_unpacked_zeros(stream, length, written, packed_size);
+        if (file->was_cut)
+            break;
     }
-    return check_stream(file, stream, error);
+    drop_zeros(file);
+    return file->was_cut || check_stream(file, stream, error);
 }
 
 gboolean hprof_file_open(HprofFile *file, int fd, const TemporaryFile *spare,
@@ -102,6 +141,7 @@ gboolean hprof_file_open(HprofFile *file, int fd, const TemporaryFile *spare,
     if (length < 0 || span_starts((Span){(const char *)start, length}, "\x1f\x8b"))
         return unpack(file, status.st_size, spare, progress, data, error);
     file->size = status.st_size;
+    drop_zeros(file);
     return read_header(file, start, length, error);
 }
 

@@ -5,9 +5,10 @@
 
 typedef struct {
     int fd;
-    guint64 size;
+    guint64 size;  /* without a tail of zeros */
     guint id_size; /* 4 or 8 */
     gint64 time_ms;
+    gboolean had_zeros;
     gboolean was_cut; /* its gzip stream broke off */
 } HprofFile;
 

@@ -180,8 +180,11 @@ gboolean hprof_next(HprofCursor *cursor, HprofRecord *record) {
             return next_in_heap(cursor, record);
         if (place->offset == size && !cursor->awaits_end_record)
             return FALSE;
+        /* If zeros followed the last record, its own have gone with them. */
         if (place->offset >= size || size - place->offset < RECORD_HEAD_SIZE)
-            return end_early(cursor);
+            return cursor->file->had_zeros && *hprof_bytes(cursor, place->offset, 1) == TAG_HEAP_END
+                       ? FALSE
+                       : end_early(cursor);
         const guint8 *at = hprof_bytes(cursor, place->offset, RECORD_HEAD_SIZE);
         guint tag = *at;
         guint64 body = place->offset + RECORD_HEAD_SIZE, length = hprof_u32(at + 5);

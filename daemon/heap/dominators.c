@@ -73,7 +73,7 @@ static void number_vertices(Vertices *vertices, Graph *graph) {
         if (via == VIA_ROOT) {
             paged_set_bit(is_root, rank);
             paged_set_bit(is_visited, rank);
-        } else if (!via || via == VIA_WEAK) {
+        } else if (!via || via_is_weak(via)) {
             paged_set(vertices->number, rank, 0);
         }
     }

@@ -7,7 +7,8 @@ Graph graph_new(Pager *pager, guint32 count) {
                    .edges = paged_new(pager, 1),
                    .via = paged_new(pager, count + 1),
                    .queue = paged_new(pager, 0),
-                   .weak_queue = paged_new(pager, 0),
+                   .is_soft = paged_bits_new(pager, count + 1),
+                   .weak_edges = paged_new(pager, 0),
                    .list_start = 1};
 }
 
@@ -16,7 +17,8 @@ void graph_clear(Graph *graph) {
     g_clear_pointer(&graph->edges, paged_free);
     g_clear_pointer(&graph->via, paged_free);
     g_clear_pointer(&graph->queue, paged_free);
-    g_clear_pointer(&graph->weak_queue, paged_free);
+    g_clear_pointer(&graph->is_soft, paged_free);
+    g_clear_pointer(&graph->weak_edges, paged_free);
 }
 
 void graph_end_edges(Graph *graph, guint32 source) {
@@ -34,22 +36,26 @@ void graph_end_edges(Graph *graph, guint32 source) {
     graph->list_start = edges->length;
 }
 
-static inline void search(Graph *graph, gboolean is_weak) {
+/* With `weak_via`, it follows weak edges too, and gives that mark to all that it reaches. */
+static inline void search(Graph *graph, guint32 weak_via) {
     while (graph->queue_head < graph->queue->length) {
         guint32 source = paged_consume(graph->queue, &graph->queue_head);
         guint32 at = paged_get(graph->first_edge, source);
         for (guint32 edge = at ? 0 : EDGE_LAST; !(edge & EDGE_LAST);) {
             edge = paged_get(graph->edges, at++);
-            if (edge != EDGE_WEAK)
-                graph_reach(graph, edge & ~EDGE_LAST, is_weak ? VIA_WEAK : source);
-            else if (!is_weak)
-                paged_push(graph->weak_queue, (edge = paged_get(graph->edges, at++)) & ~EDGE_LAST);
+            if (edge != EDGE_WEAK) {
+                graph_reach(graph, edge & ~EDGE_LAST, weak_via ?: source);
+            } else if (!weak_via) {
+                edge = paged_get(graph->edges, at++);
+                paged_push(graph->weak_edges, source);
+                paged_push(graph->weak_edges, edge & ~EDGE_LAST);
+            }
         }
     }
 }
 
 void graph_search(Graph *graph) {
-    search(graph, FALSE);
+    search(graph, 0);
 }
 
 void graph_reach_all(Graph *graph) {
@@ -70,8 +76,19 @@ void graph_reach_all(Graph *graph) {
     graph_search(graph);
 }
 
+static void search_weak(Graph *graph, gboolean of_soft) {
+    for (guint64 at = 0; at < graph->weak_edges->length; at += 2) {
+        guint32 source = paged_get(graph->weak_edges, at);
+        if (paged_bit(graph->is_soft, source) != of_soft)
+            continue;
+        guint32 via = of_soft ? VIA_SOFT + source : VIA_WEAK;
+        graph_reach(graph, paged_get(graph->weak_edges, at + 1), via);
+        search(graph, via);
+    }
+}
+
+/* Soft references come first, because the JVM keeps what they lead to. */
 void graph_search_weak(Graph *graph) {
-    for (guint64 at = 0; at < graph->weak_queue->length;)
-        graph_reach(graph, paged_consume(graph->weak_queue, &at), VIA_WEAK);
-    search(graph, TRUE);
+    search_weak(graph, TRUE);
+    search_weak(graph, FALSE);
 }

@@ -13,14 +13,27 @@
 /* In `via`, besides a rank and 0 for an object that nothing reaches. */
 #define VIA_ROOT 0xffffffffU
 #define VIA_WEAK 0xfffffffeU
+#define VIA_SOFT 0x80000000U /* plus the rank of the soft reference that leads to it */
+
+/* 0 unless a soft reference leads to the object, and no strong path does. */
+static inline guint32 via_soft_reference(guint32 via) {
+    return via > VIA_SOFT && via < VIA_WEAK ? via - VIA_SOFT : 0;
+}
+
+/* Whether only weak, soft or phantom references lead to the object. */
+static inline gboolean via_is_weak(guint32 via) {
+    return via > VIA_SOFT && via != VIA_ROOT;
+}
 
 typedef struct {
     Pager *pager;
     guint32 count;
     Paged *first_edge; /* an index in `edges`, or 0 */
     Paged *edges;
-    Paged *via; /* the object before it on a shortest path from a root */
-    Paged *queue, *weak_queue;
+    Paged *via;     /* the object before it on a shortest path from a root */
+    Paged *is_soft; /* a bit for each object: whether its weak edge is a soft reference */
+    Paged *queue;
+    Paged *weak_edges; /* of the objects that have been reached, as pairs of source and target */
     guint64 queue_head;
     guint64 list_start; /* of the edges that are being added */
 } Graph;
@@ -51,7 +64,7 @@ void graph_search(Graph *graph);
 /* Makes roots of enough objects that all are reached, preferring those that nothing refers to. */
 void graph_reach_all(Graph *graph);
 
-/* Marks with VIA_WEAK what only weak edges reach. It is the last search. */
+/* Marks with VIA_SOFT or VIA_WEAK what only weak edges reach. It is the last search. */
 void graph_search_weak(Graph *graph);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Graph, graph_clear)

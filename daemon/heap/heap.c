@@ -58,11 +58,12 @@ static void learn_classes(Heap *heap) {
         gpointer name = (gpointer)hprof_class(dump, i)->name;
         if (!g_hash_table_contains(by_name, name))
             g_hash_table_insert(by_name, name, GUINT_TO_POINTER(i));
-        heap->facts[i] =
-            (ClassFacts){.instance_size = hprof_instance_size(&heap->layout, dump, i),
-                         .hidden_size = hprof_hidden_size(dump, i),
-                         .namesake = GPOINTER_TO_UINT(g_hash_table_lookup(by_name, name)),
-                         .is_loader = hprof_extends(dump, i, "java.lang.ClassLoader")};
+        heap->facts[i] = (ClassFacts){
+            .instance_size = hprof_instance_size(&heap->layout, dump, i),
+            .hidden_size = hprof_hidden_size(dump, i),
+            .namesake = GPOINTER_TO_UINT(g_hash_table_lookup(by_name, name)),
+            .is_loader = hprof_extends(dump, i, "java.lang.ClassLoader"),
+            .is_soft_reference = hprof_extends(dump, i, "java.lang.ref.SoftReference")};
     }
 }
 
@@ -110,6 +111,7 @@ static gboolean measure(Heap *heap, GError **error) {
     Paged **by_node[] = {&heap->types, &heap->labels, &heap->ordinals, &heap->words};
     for (size_t i = 0; i < G_N_ELEMENTS(by_node); i++)
         *by_node[i] = paged_new(heap->pager, heap->tree.count + 1);
+    heap->soft_words = paged_new(heap->pager, heap->addresses.count + 1);
     heap->places = paged_new(heap->pager, 0);
     if (!objects_measure(heap, error))
         return FALSE;
@@ -132,8 +134,8 @@ Heap *heap_analyze(int fd, const HeapOptions *options, GError **error) {
 
 void heap_free(Heap *heap) {
     g_clear_pointer(&heap->waste, waste_free);
-    Paged **arrays[] = {&heap->via,      &heap->types, &heap->labels,
-                        &heap->ordinals, &heap->words, &heap->places};
+    Paged **arrays[] = {&heap->via,   &heap->types,  &heap->labels,    &heap->ordinals,
+                        &heap->words, &heap->places, &heap->soft_words};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(arrays[i], paged_free);
     dominator_tree_clear(&heap->tree);

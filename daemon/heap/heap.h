@@ -40,7 +40,7 @@ typedef struct {
     HprofSlot referent;    /* of a Reference */
     HprofSlot pending;     /* of a FinalReference */
     Amount unreachable;
-    gboolean is_loader;
+    gboolean is_loader, is_soft_reference;
 } ClassFacts;
 
 typedef struct {
@@ -65,7 +65,8 @@ typedef struct {
     HprofCursor cursor; /* for single objects */
 
     DominatorTree tree;
-    Paged *via; /* as in graph.h */
+    Paged *via;        /* as in graph.h */
+    Paged *soft_words; /* by the rank of a soft reference: what it leads to, in units of 8 bytes */
 
     /* By node */
     Paged *types;    /* its class */

@@ -110,6 +110,8 @@ gboolean objects_link(Heap *heap, Graph *graph, GError **error) {
             continue;
         references_visit(heap, &scan.cursor, &scan.record, scan.class, add_edge, &scan);
         graph_end_edges(graph, scan.rank);
+        if (heap->facts[scan.class].is_soft_reference)
+            paged_set_bit(graph->is_soft, scan.rank);
         waste_note_string(heap, &scan.cursor, &scan.record, scan.class);
         if (!heap->layout.is_assumed &&
             (scan.record.tag == TAG_CLASS || heap->facts[scan.class].hidden_size))
@@ -164,8 +166,13 @@ static void count_unreachable(const Scan *scan, guint64 size) {
     guint32 class = scan->record.tag == TAG_CLASS ? heap->class_class : scan->class;
     amount_add(&heap->facts[class].unreachable, size);
     amount_add(&heap->unreachable, size);
-    if (paged_get(heap->via, scan->rank) == VIA_WEAK)
+    guint32 via = paged_get(heap->via, scan->rank), reference = via_soft_reference(via);
+    if (via_is_weak(via))
         amount_add(&heap->weakly_reachable, size);
+    if (reference) {
+        guint64 words = paged_get(heap->soft_words, reference) + size / 8;
+        paged_set(heap->soft_words, reference, MIN(words, G_MAXUINT32));
+    }
 }
 
 static void note_place(Heap *heap, HprofPlace place) {

@@ -2,7 +2,7 @@
 
 from selenium.webdriver.common.keys import Keys
 
-from harness.hprof import sample as sample_dump, start_and_hold
+from harness.hprof import sample as sample_dump, soft_cache, start_and_hold
 from harness.paths import JSTRATA
 from harness.product import Server, jstrata
 
@@ -40,6 +40,17 @@ def test_open_leads_to_the_suspects_and_to_every_object(page, spawn, tmp_path):
     page.click("Waste")
     page.until(lambda: page.grid("Duplicate strings"), lambda rows: rows and rows[0][1] == "166")
     assert "hunter2" not in page.text("body")
+
+
+def test_a_soft_cache_comes_first_and_a_truncated_baseline_is_named(page, store, serve, tmp_path):
+    (tmp_path / "cut").write_bytes(sample_dump()[:-9])
+    for path in (tmp_path / "cut", soft_cache(tmp_path / "soft")):
+        jstrata("heap", "analyze", path, "--service", "shop", "--db", store.path)
+    page.open(serve(), service="shop", heap_summary=2, baseline_heap_summary=1)
+    cards = page.until(lambda: page.texts(".heap-suspect"))
+    assert cards[0].startswith("100 soft references, reached through Images.CACHE")
+    page.click("Growth")
+    page.expect_text(".view", "The other dump was truncated")
 
 
 def test_a_stored_summary_needs_no_dump(page, store, serve, tmp_path):

@@ -129,6 +129,24 @@ class Writer:
         return b"".join([header, *self.records, *segments, self.record(0x2C, b"")])
 
 
+def soft_cache(path):
+    """Images.CACHE has 100 soft references. Weak ones lead to the same objects, and to others."""
+    writer, items = Writer(), range(0x10000, 0x10000 + 2048 * 150, 2048)
+    writer.add_class(0x100, "java.lang.ref.Reference", [("referent", OBJECT)])
+    writer.add_class(0x110, "java.lang.ref.SoftReference", super=0x100)
+    writer.add_class(0x120, "java.lang.ref.WeakReference", super=0x100)
+    writer.add_class(0x130, "[Ljava.lang.Object;")
+    statics = [("SEEN", OBJECT, writer.id(0x1000)), ("CACHE", OBJECT, writer.id(0x2000))]
+    writer.add_class(0x140, "Images", statics=statics)
+    writer.add_array(0x1000, 0x130, [id + 1024 for id in items])
+    writer.add_array(0x2000, 0x130, [id + 1536 for id in items[:100]])
+    for id in items:
+        writer.add_bytes(id, bytes(1008))
+        writer.add_instance(id + 1024, 0x120, writer.id(id))
+        writer.add_instance(id + 1536, 0x110, writer.id(id))
+    return writer.save(path)
+
+
 def sample(names=30, time_ms=1_700_000_000_000):
     """A little of all that the analysis knows. Shop.NAMES is a list of `names` equal strings."""
     writer, addresses = Writer(), iter(range(0x10000, 1 << 32, 32))

@@ -95,6 +95,8 @@ def test_objects_with_two_holders_are_a_group(report):
 def test_a_soft_reference_keeps_nothing_alive(report):
     assert 9_000_000 < report["weakly_reachable_bytes"] <= report["unreachable_bytes"] < 9_500_000
     assert report["bytes"] < 9_000_000
+    (soft,) = report["soft_references"]
+    assert soft["summary"].startswith("A soft reference, reached through Holders.soft, leads to 8.")
 
 
 def test_waste(report):
@@ -158,9 +160,10 @@ def test_gzip_and_pipes_give_the_same(dump, report, tmp_path):
 @pytest.mark.parametrize(
     "pack", [bytes, lambda plain: gzip.compress(plain, 1)], ids=["plain", "gz"]
 )
-def test_a_truncated_dump_gives_what_is_there(dump, report, tmp_path, pack):
+@pytest.mark.parametrize("zeros", [0, 1 << 20])
+def test_a_truncated_dump_gives_what_is_there(dump, report, tmp_path, pack, zeros):
     whole = pack(dump.read_bytes())
-    (tmp_path / "cut").write_bytes(whole[: len(whole) * 3 // 4])
+    (tmp_path / "cut").write_bytes(whole[: len(whole) * 3 // 4] + bytes(zeros))
     result = jstrata("heap", "analyze", tmp_path / "cut", "--format", "json")
     assert "cut is truncated" in result.stderr
     cut = json.loads(result.stdout)

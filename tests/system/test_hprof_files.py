@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from harness.hprof import LONG, OBJECT, Writer, analyze, sample
+from harness.hprof import LONG, OBJECT, Writer, analyze, sample, soft_cache
 from harness.product import jstrata
 
 SAMPLE = sample()
@@ -160,6 +160,32 @@ def test_a_cut_anywhere_gives_a_warning_or_a_reason(tmp_path):
         result = jstrata("heap", "analyze", tmp_path / "cut", status=None)
         expected = "it ends " if result.returncode else "is truncated"
         assert result.returncode in (0, 1) and expected in result.stderr, length
+
+
+def test_zeros_after_a_cut_are_not_read_as_objects(tmp_path):
+    for length in random.Random(2).sample(range(len(SAMPLE) // 2, len(SAMPLE) - 9), 12):
+        (tmp_path / "zeros").write_bytes(SAMPLE[:length].ljust(len(SAMPLE) + 200_000, b"\0"))
+        (tmp_path / "cut").write_bytes(SAMPLE[:length].rstrip(b"\0"))
+        report = analyze(tmp_path / "zeros")
+        assert report["truncated"] and report == analyze(tmp_path / "cut"), length
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress], ids=["plain", "gz"])
+def test_zeros_after_a_whole_dump_change_nothing(tmp_path, pack):
+    (tmp_path / "whole").write_bytes(SAMPLE)
+    (tmp_path / "padded").write_bytes(pack(SAMPLE) + bytes(4096))
+    size = {"file_bytes": 0}
+    assert analyze(tmp_path / "padded") | size == analyze(tmp_path / "whole") | size
+
+
+def test_soft_references_are_grouped_by_their_holder(tmp_path):
+    path = soft_cache(tmp_path / "soft.hprof")
+    (row,) = analyze(path)["soft_references"]
+    assert (row["field"], row["count"], row["bytes"]) == ("Images.CACHE", 100, 100 * 1024)
+    assert row["path"][-1]["class"] == "java.lang.ref.SoftReference"
+    printed = jstrata("heap", "analyze", path).stdout
+    sentence = "100 soft references, reached through Images.CACHE, lead to 100"
+    assert printed.index(sentence) < printed.index("SUSPECTS")
 
 
 def test_a_segment_whose_length_was_never_written(tmp_path):

@@ -149,19 +149,29 @@ void heap_report_print_classes(TableFormat format, const json_t *report) {
     table_print_rows(format, CLASSES, json_object_get(report, "classes"));
 }
 
+static void print_section(const char *heading, const json_t *rows) {
+    if (json_array_size(rows))
+        print_heading(heading);
+    print_explained(rows);
+}
+
 void heap_report_print_suspects(const json_t *report) {
     const json_t *suspects = json_object_get(report, "suspects");
-    const json_t *loaders = json_object_get(report, "class_loaders");
+    const json_t *soft = json_object_get(report, "soft_references");
+    gboolean is_soft_larger = number(json_array_get(soft, 0), "bytes") >
+                              number(json_array_get(suspects, 0), "retained_bytes");
     print_totals(report);
     if (json_object_get(report, "growth"))
         print_growth(json_object_get(report, "growth"));
+    if (is_soft_larger)
+        print_section("SOFT REFERENCES", soft);
     print_heading("SUSPECTS");
     if (!json_array_size(suspects))
         print_text_line("None. No object or group retains 5%% of the heap.");
     print_explained(suspects);
-    if (json_array_size(loaders))
-        print_heading("CLASS LOADERS");
-    print_explained(loaders);
+    if (!is_soft_larger)
+        print_section("SOFT REFERENCES", soft);
+    print_section("CLASS LOADERS", json_object_get(report, "class_loaders"));
 }
 
 void heap_report_print(const json_t *report) {

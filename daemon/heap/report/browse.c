@@ -46,7 +46,7 @@ json_t *browse_object(Heap *heap, const char *id, guint limit, GError **error) {
     if (!node)
         return fail_null(error, ERROR_NOT_FOUND,
                          !rank ? "the dump has no object %s"
-                         : paged_get(heap->via, rank) == VIA_WEAK
+                         : via_is_weak(paged_get(heap->via, rank))
                              ? "only weak, soft or phantom references lead to %s"
                              : "nothing leads to %s; it is garbage",
                          id);

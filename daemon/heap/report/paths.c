@@ -53,16 +53,17 @@ gboolean path_is_thread_local(const Heap *heap, guint32 label) {
                                 "java.lang.ThreadLocal$ThreadLocalMap$Entry");
 }
 
+gboolean path_is_holder(const Heap *heap, guint32 label) {
+    const HprofField *field = heap_label_field(heap, label);
+    return label == LABEL_LOCAL || path_is_thread_local(heap, label) ||
+           (field &&
+            (field->is_static || !describe_is_jdk(hprof_class(&heap->dump, field->owner)->name)));
+}
+
 guint path_holder(const Heap *heap, const GArray *path) {
     guint index = path->len - 1;
-    for (; index > 0; index--) {
-        guint32 label = paged_get(heap->labels, path_node(path, index));
-        const HprofField *field = heap_label_field(heap, label);
-        if (label == LABEL_LOCAL || path_is_thread_local(heap, label) ||
-            (field &&
-             (field->is_static || !describe_is_jdk(hprof_class(&heap->dump, field->owner)->name))))
-            break;
-    }
+    while (index > 0 && !path_is_holder(heap, paged_get(heap->labels, path_node(path, index))))
+        index--;
     return index;
 }
 

@@ -18,8 +18,11 @@ static inline Node path_node(const GArray *path, guint index) {
 /* Each step as describe_object() has it. The first has "root", and some have "skipped". */
 json_t *path_to_json(Heap *heap, const GArray *path);
 
-/* The last step whose label would tell the application's author where to look: a static, a field of
- * a class outside the JDK, a local variable or a thread local. 0 if there is none. */
+/* Whether the label would tell the application's author where to look: a static, a field of a class
+ * outside the JDK, a local variable or a thread local. */
+gboolean path_is_holder(const Heap *heap, guint32 label);
+
+/* The last step with such a label, or 0. */
 guint path_holder(const Heap *heap, const GArray *path);
 
 /* That step's label, for a node's path. It may be NULL. Free it. */

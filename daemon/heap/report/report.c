@@ -4,6 +4,7 @@
 #include "heap/report/explain.h"
 #include "heap/report/loaders.h"
 #include "heap/report/retainers.h"
+#include "heap/report/soft_references.h"
 #include "heap/report/waste.h"
 
 enum { TREE_DEPTH = 6, TREE_PARTS = 100, MOST_WASTE_ROWS = 20, SUMMARY_ROWS = 100 };
@@ -95,6 +96,7 @@ json_t *heap_report(Heap *heap, guint limit) {
     browse_add_children(heap, 0, dominators, limit, TREE_DEPTH,
                         heap_retained(heap, 0) / TREE_PARTS);
     json_object_set_new(report, "suspects", explained);
+    json_object_set_new(report, "soft_references", soft_references_report(heap));
     json_object_set_new(report, "class_loaders", loaders_report(heap, leaked));
     json_object_set_new(report, "classes", report_classes(heap, limit));
     json_object_set_new(report, "dominators", dominators);

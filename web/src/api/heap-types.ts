@@ -36,6 +36,13 @@ export interface Explained {
   thread?: { name: string | null; frame: number | null; stack: string[] } | null;
 }
 
+export interface SoftReferences {
+  summary: string;
+  bytes: number;
+  share: number;
+  path: PathStep[];
+}
+
 export interface HeapClass {
   class: string;
   instances: number;
@@ -90,13 +97,14 @@ export interface HeapSummary extends Stored {
     assumed: boolean;
   };
   suspects: Explained[];
+  soft_references?: SoftReferences[];
   class_loaders: Explained[];
   classes: HeapClass[];
   dominators: Dominated;
   retainers: Retainer[];
   waste: { duplicate_strings: Waste; empty_collections: Waste; sparse_collections: Waste };
   baseline_id: number | null;
-  growth: { bytes_change: number; rows: Grown[] } | null;
+  growth: { baseline_truncated: boolean; bytes_change: number; rows: Grown[] } | null;
 }
 
 export interface HeapAnalysis {

@@ -1,7 +1,7 @@
 import type { Grown } from "../api/heap-types";
 import { Select } from "../components/controls";
 import { type Column, Grid } from "../components/grid";
-import { Empty, Loaded } from "../components/states";
+import { Empty, Loaded, Note } from "../components/states";
 import { useApi } from "../hooks/api";
 import { navigate } from "../hooks/route";
 import { useZone } from "../hooks/zone";
@@ -42,6 +42,9 @@ export function Growth({
               />
               {growth && <span>the heap changed by {signed(bytes)(growth.bytes_change)}.</span>}
             </div>
+            {growth?.baseline_truncated && (
+              <Note warn>The other dump was truncated, so what it lacked is shown as growth.</Note>
+            )}
             {!growth ? (
               <Empty title="This service has no earlier dump">
                 Analyse another dump later, to see what grew between the two.

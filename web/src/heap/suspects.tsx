@@ -2,6 +2,7 @@ import type { Explained } from "../api/heap-types";
 import { Bar } from "../components/activity";
 import { Scroller } from "../components/panel";
 import { Empty } from "../components/states";
+import { bytes } from "../logic/format";
 import { type HeapViewProps, Path } from "./path";
 
 function ThreadStack({ thread }: { thread: NonNullable<Explained["thread"]> }) {
@@ -20,24 +21,35 @@ function ThreadStack({ thread }: { thread: NonNullable<Explained["thread"]> }) {
 }
 
 export function Suspects({ summary, isOpen }: HeapViewProps) {
-  const { suspects, class_loaders: loaders } = summary;
-  if (!suspects.length && !loaders.length)
+  const { suspects, class_loaders: loaders, soft_references: soft = [] } = summary;
+  if (!suspects.length && !loaders.length && !soft.length)
     return <Empty title="No object or group retains 5% of the heap" />;
-  const card = ({ summary: sentence, retained_bytes: size, path, thread }: Explained) => (
+  const card = (
+    { summary: sentence, path, thread }: Omit<Explained, "retained_bytes">,
+    share: number,
+  ) => (
     <article class="heap-suspect">
       <h3>
-        <Bar share={Math.min(1, size / summary.bytes)} />
+        <Bar share={Math.min(1, share)} />
         {sentence}
       </h3>
       <Path steps={path} isOpen={isOpen} />
       {thread?.stack.length ? <ThreadStack thread={thread} /> : null}
     </article>
   );
+  const retaining = (row: Explained) => card(row, row.retained_bytes / summary.bytes);
+  const softCards = soft.map((row) => card(row, row.share));
+  const isSoftLarger = (soft[0]?.bytes ?? 0) > (suspects[0]?.retained_bytes ?? 0);
   return (
     <Scroller label="Suspects">
-      {suspects.map(card)}
+      {isSoftLarger && softCards}
+      {isSoftLarger && suspects.length > 0 && (
+        <h2 class="padded">In the {bytes(summary.bytes)} that is reachable</h2>
+      )}
+      {suspects.map(retaining)}
+      {!isSoftLarger && softCards}
       {loaders.length > 0 && <h2 class="padded">Class loaders</h2>}
-      {loaders.map(card)}
+      {loaders.map(retaining)}
       <p class="padded muted">
         A suspect is only large: it can be a cache that works as planned. Growth compares two dumps.
       </p>

@@ -161,18 +161,18 @@ libjstrata_a_SOURCES += \
 	daemon/store/write/writer.c
 
 libjstrata_a_SOURCES += \
-	daemon/query/calls/call.c daemon/query/calls/dependencies.c daemon/query/calls/listeners.c \
-	daemon/query/captures/details.c daemon/query/captures/method_timings.c \
-	daemon/query/captures/report.c daemon/query/findings.c daemon/query/jvms.c \
-	daemon/query/memory/class_growth.c daemon/query/memory/histograms.c \
-	daemon/query/overview.c daemon/query/profile/batches.c daemon/query/profile/busy_dumps.c \
-	daemon/query/profile/first_seen.c daemon/query/profile/hotspots.c \
-	daemon/query/profile/locations.c daemon/query/profile/profile.c \
-	daemon/query/profile/search.c daemon/query/profile/trace_list.c \
-	daemon/query/profile/trace_totals.c daemon/query/profile/traces.c \
-	daemon/query/profile/transforms.c daemon/query/profile/tree.c \
-	daemon/query/sandbox/capacity.c daemon/query/sandbox/child.c daemon/query/sandbox/limits.c \
-	daemon/query/sandbox/queue.c daemon/query/sandbox/reply.c \
+	daemon/query/calls/call.c daemon/query/calls/dependencies.c daemon/query/calls/futures.c \
+	daemon/query/calls/listeners.c daemon/query/captures/details.c \
+	daemon/query/captures/method_timings.c daemon/query/captures/report.c \
+	daemon/query/findings.c daemon/query/jvms.c daemon/query/memory/class_growth.c \
+	daemon/query/memory/histograms.c daemon/query/overview.c daemon/query/profile/batches.c \
+	daemon/query/profile/busy_dumps.c daemon/query/profile/first_seen.c \
+	daemon/query/profile/hotspots.c daemon/query/profile/locations.c \
+	daemon/query/profile/profile.c daemon/query/profile/search.c \
+	daemon/query/profile/trace_list.c daemon/query/profile/trace_totals.c \
+	daemon/query/profile/traces.c daemon/query/profile/transforms.c \
+	daemon/query/profile/tree.c daemon/query/sandbox/capacity.c daemon/query/sandbox/child.c \
+	daemon/query/sandbox/limits.c daemon/query/sandbox/queue.c daemon/query/sandbox/reply.c \
 	daemon/query/selection/capture_filter.c daemon/query/selection/parameters.c \
 	daemon/query/selection/query.c daemon/query/selection/selection.c \
 	daemon/query/selection/times.c daemon/query/selection/values.c daemon/query/series/axis.c \
@@ -193,8 +193,8 @@ libjstrata_a_SOURCES += \
 	daemon/heap/report/browse.c daemon/heap/report/describe.c daemon/heap/report/explain.c \
 	daemon/heap/report/groups.c daemon/heap/report/growth.c daemon/heap/report/loaders.c \
 	daemon/heap/report/moves.c daemon/heap/report/paths.c daemon/heap/report/report.c \
-	daemon/heap/report/retainers.c daemon/heap/report/suspects.c daemon/heap/report/waste.c \
-	daemon/heap/roots.c
+	daemon/heap/report/retainers.c daemon/heap/report/soft_references.c \
+	daemon/heap/report/suspects.c daemon/heap/report/waste.c daemon/heap/roots.c
 
 libjstrata_a_SOURCES += \
 	daemon/export/files/collapsed.c daemon/export/files/export.c daemon/export/files/html.c \
@@ -274,20 +274,21 @@ jstrata_SOURCES = \
 	daemon/cli/selection_flags.c daemon/cli/serving.c
 
 tests_unit_unit_SOURCES = \
-	tests/unit/alert_formats_test.c tests/unit/calls_test.c tests/unit/counters_test.c \
-	tests/unit/diagnose/chains_test.c tests/unit/diagnose/episodes_test.c \
-	tests/unit/diagnose/locks_test.c tests/unit/diagnose/pools_test.c \
-	tests/unit/diagnose/running_out_test.c tests/unit/diagnose/scenario.c \
-	tests/unit/diagnose/stalls_test.c tests/unit/diagnose/virtual_threads_test.c \
-	tests/unit/diagnose/whole_jvm_test.c tests/unit/dominators_test.c \
-	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/files_in_root_test.c \
-	tests/unit/folding_test.c tests/unit/heap_summaries_test.c tests/unit/id_index_test.c \
-	tests/unit/loop_sources_test.c tests/unit/loop_test.c tests/unit/memory_test.c \
-	tests/unit/naming_test.c tests/unit/pool_test.c tests/unit/reader_records_test.c \
-	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
-	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
-	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
-	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/alert_formats_test.c tests/unit/batches_test.c tests/unit/calls_test.c \
+	tests/unit/counters_test.c tests/unit/diagnose/chains_test.c \
+	tests/unit/diagnose/episodes_test.c tests/unit/diagnose/locks_test.c \
+	tests/unit/diagnose/pools_test.c tests/unit/diagnose/running_out_test.c \
+	tests/unit/diagnose/scenario.c tests/unit/diagnose/stalls_test.c \
+	tests/unit/diagnose/virtual_threads_test.c tests/unit/diagnose/whole_jvm_test.c \
+	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
+	tests/unit/files_in_root_test.c tests/unit/folding_test.c tests/unit/heap_summaries_test.c \
+	tests/unit/id_index_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
+	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
+	tests/unit/reader_records_test.c tests/unit/rules_test.c tests/unit/schedule_test.c \
+	tests/unit/search_test.c tests/unit/secrets_test.c tests/unit/settings_test.c \
+	tests/unit/shape_totals_test.c tests/unit/staging.c tests/unit/store_fixture.c \
+	tests/unit/store_test.c tests/unit/threaddump_test.c tests/unit/unit.c \
+	tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-install.7 man/jstrata-upgrade.7 \

@@ -74,3 +74,23 @@ def test_a_finding_leads_to_its_root_and_its_cause_in_another_service(page, chai
     page.expect_text(".evidence", "probable", "Before it ended: 1 thread, last seen at")
     page.click("Threads in its last dump")
     page.expect_text(".chosen-thread", "journal", "Journal.java:14")
+
+
+def test_a_summary_says_when_its_moment_is_outside_the_selection(page, chain, serve):
+    (finding, *_) = chain.json("findings", "--service", "front")
+    worst = finding["worst_ms"]
+    server = serve(of=chain)
+    page.open(server, service="front", from_=worst, to=worst + 10_000)
+    page.expect_row(lambda: page.texts(".finding-summary"), finding["summary"])
+    page.open(server, service="front", from_=worst + 1000, to=worst + 10_000)
+    page.expect_text(".findings-strip", f"outside the selection): {finding['summary']}")
+    for start in worst, worst + 1000:
+        printed = chain.run("findings", "--kind", finding["kind"], "--from", start).stdout
+        assert ("outside the selection" in printed) == (start > worst)
+
+
+def test_the_tabs_fit_a_small_laptop(page, chain, serve):
+    page.resize(1000, 700)
+    page.open(serve(of=chain), service="front")
+    page.control("Share")
+    assert page.script("return document.documentElement.scrollWidth") == 1000

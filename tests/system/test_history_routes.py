@@ -209,14 +209,20 @@ def test_waiting_for_a_future_is_counted_apart(store, serve):
     threads = [
         Thread(1, "web-1", [*join, frame("shop.Quotes.fetch"), history.ROOT], "WAITING"),
         Thread(2, "web-2", [*join, *client, frame("shop.Rates.fetch"), history.ROOT], "WAITING"),
+        Thread(3, "web-3", [*join, frame("shop.Quotes.fetch"), history.ROOT], "WAITING"),
     ]
     history.import_dumps(store, at_seconds([0, 1, 2], threads))
-    answer = serve().api("categories")
+    server = serve()
+    answer = server.api("categories")
     rows = [*answer["categories"], answer["futures"]]
     assert [(row["methods"][0]["method"], row["total_ms"]) for row in rows] == [
         ("shop.Rates.fetch", 3000),
-        ("shop.Quotes.fetch", 3000),
+        ("shop.Quotes.fetch", 6000),
     ]
+    assert store.json("categories") == rows[::-1]
+    timeline = server.api("timeline", by="category", step="1m")
+    assert (timeline["futures"], [row["values"] for row in timeline["series"]]) == ([2], [[1]])
+    assert [row["max"] for row in server.api("percentiles", series="futures", step="1m")] == [2]
 
 
 @pytest.mark.parametrize("step", ["7m", "2h"])

@@ -1,16 +1,13 @@
 #include "query/series/categories.h"
 
+#include "query/calls/futures.h"
 #include "query/calls/listeners.h"
 #include "query/selection/values.h"
 #include "query/series/call_grouping.h"
 #include "query/series/distribution.h"
 #include "store/read/shape_totals.h"
-#include "util/id_map.h"
 
 enum { DEFAULT_CALLERS = 20, MOST_CALLERS = 10000, MOST_GROUPS = 500 };
-
-/* Stands for a category. A stack does not show what will complete a future. */
-static const char FUTURES[] = "future";
 
 enum { CATEGORY, METHOD, LINE, LEVELS };
 
@@ -32,7 +29,7 @@ typedef struct {
     Listeners *listeners;
     Dictionary *dictionary;
     GHashTable *categories; /* of Group, by name */
-    IdMap on_futures;       /* by stack: 1 more than whether it waits for a future */
+    IdMap on_futures;
     GHashTable *jvms;
     GHashTable *touched;     /* by the present segment */
     Point platform, virtual; /* all dumps of each kind, as the value 0 */
@@ -56,29 +53,11 @@ static Group *group_in(GHashTable *groups, gconstpointer key) {
     return group;
 }
 
-static gboolean waits_for_future(const StoredStack *stack) {
-    static const char *const WAITS[] = {"java.util.concurrent.CompletableFuture.join",
-                                        "java.util.concurrent.CompletableFuture.get",
-                                        "java.util.concurrent.FutureTask.get", NULL};
-    for (guint depth = 0; stack && depth < stack->depth; depth++) {
-        const char *method = stack->frames[depth]->method;
-        if (g_strv_contains(WAITS, method))
-            return TRUE;
-        if (!g_str_has_prefix(method, "java.") && !g_str_has_prefix(method, "jdk.") &&
-            !g_str_has_prefix(method, "sun."))
-            break;
-    }
-    return FALSE;
-}
-
 static const char *category_of(Reader *reader, const Shape *shape) {
-    if (reader->by != CALLS_BY_CATEGORY || shape->category || shape->activity != ACTIVITY_WAITING)
-        return call_group(reader->query, reader->by, shape);
-    gint64 known = id_map_get(&reader->on_futures, shape->stack_id)
-                       ?: id_map_cache(&reader->on_futures, shape->stack_id,
-                                       1 + waits_for_future(dictionary_stack(reader->dictionary,
-                                                                             shape->stack_id)));
-    return known > 1 ? FUTURES : NULL;
+    if (reader->by == CALLS_BY_CATEGORY &&
+        futures_include(reader->query, &reader->on_futures, shape))
+        return FUTURES;
+    return call_group(reader->query, reader->by, shape);
 }
 
 /* FALSE for a shape that is in no category. */

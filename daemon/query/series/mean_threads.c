@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "query/calls/futures.h"
 #include "query/selection/values.h"
 #include "store/read/dumps.h"
 #include "store/read/jvms.h"
@@ -29,6 +30,7 @@ typedef struct {
     GHashTable *series_by_name; /* the index plus 1 */
     GHashTable *jvms_by_key;
     GPtrArray *jvms;
+    IdMap *on_futures;
 } Reader;
 
 static void free_jvm_series(gpointer data) {
@@ -97,6 +99,9 @@ static void add_slice(const Slice *slice, gpointer data) {
     for (guint i = 0; i < slice->total_count; i++) {
         const Shape *shape = slice->totals[i].shape;
         const char *name = series_name(reader->by, shape);
+        if (reader->by == THREADS_BY_CATEGORY &&
+            futures_include(reader->query, reader->on_futures, shape))
+            name = FUTURES;
         if (!name || !(reader->activities & ACTIVITY_BIT(shape->activity)))
             continue;
         guint index = series_index(reader, name);
@@ -174,7 +179,9 @@ MeanThreads *mean_threads_read(const Query *query, const Axis *axis, ThreadGroup
     g_autoptr(GHashTable) jvms_by_key = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) jvms = g_ptr_array_new_with_free_func(free_jvm_series);
     guint activities = query->selection->activities ?: ACTIVITIES_BUSY;
-    Reader reader = {query, axis, by, activities, threads, series_by_name, jvms_by_key, jvms};
+    g_auto(IdMap) on_futures = {0};
+    Reader reader = {query,          axis,        by,   activities, threads,
+                     series_by_name, jvms_by_key, jvms, &on_futures};
 
     /* These series exist even if they are all zero, because zero is not a gap. */
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {

@@ -6,8 +6,8 @@
 typedef enum {
     THREADS_BY_ACTIVITY,
     THREADS_BY_POOL,
-    THREADS_BY_CATEGORY,
-    THREADS_BY_FACT, /* plus a Fact */
+    THREADS_BY_CATEGORY, /* and FUTURES */
+    THREADS_BY_FACT,     /* plus a Fact */
     THREADS_BUSY = THREADS_BY_FACT + FACT_COUNT,
 } ThreadGrouping;
 

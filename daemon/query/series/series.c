@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "parse/java_names.h"
+#include "query/calls/futures.h"
 #include "query/series/call_grouping.h"
 #include "query/series/dwells.h"
 #include "query/series/metrics.h"
@@ -21,6 +22,7 @@ typedef enum {
     SERIES_CALLS,
     SERIES_LEVEL,
     SERIES_ACTIVITY,
+    SERIES_FUTURES,
     SERIES_METRIC,
 } Kind;
 
@@ -88,6 +90,8 @@ gboolean series_has_shape(Series *series, const Shape *shape) {
         return !g_strcmp0(series->name, shape->pool);
     if (series->kind == SERIES_CALLS)
         return fact_matches(series->name, call_group(series->query, series->which, shape));
+    if (series->kind == SERIES_FUTURES)
+        return futures_include(series->query, &series->included, shape);
     gint64 answer = id_map_get(&series->included, shape->stack_id);
     if (answer == UNKNOWN)
         answer = id_map_cache(&series->included, shape->stack_id,
@@ -117,8 +121,8 @@ static gboolean parse_word(Series *series, const char *word) {
     else if (g_str_equal(word, "busy"))
         series->activities = ACTIVITIES_BUSY;
     else
-        series->kind = SERIES_METRIC;
-    return series->activities || metric_from_name(word, &series->metric);
+        series->kind = g_str_equal(word, "futures") ? SERIES_FUTURES : SERIES_METRIC;
+    return series->kind != SERIES_METRIC || metric_from_name(word, &series->metric);
 }
 
 static gboolean parse_series(Series *series, const char *text, GError **error) {
@@ -134,12 +138,13 @@ static gboolean parse_series(Series *series, const char *text, GError **error) {
             return TRUE;
     }
     return parse_word(series, word) ||
-           fail(error, ERROR_USAGE,
-                "\"%s\" is not a series: use method:M, class:C, package:P, dwell:M, pool:P, "
-                "category:C, peer:P, path:P, statement:S, request:R, workers:POOL, busy:POOL, "
-                "maximum:POOL, queued:POOL, activity:A, threads, busy, or a metric such as "
-                "heap_used_bytes",
-                text);
+           fail(
+               error, ERROR_USAGE,
+               "\"%s\" is not a series: use method:M, class:C, package:P, dwell:M, pool:P, "
+               "category:C, peer:P, path:P, statement:S, request:R, workers:POOL, busy:POOL, "
+               "maximum:POOL, queued:POOL, activity:A, threads, busy, futures, or a metric such as "
+               "heap_used_bytes",
+               text);
 }
 
 static gint64 slice_thread_ms(Series *series, const Slice *slice) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "query/calls/futures.h"
 #include "query/findings.h"
 #include "query/selection/values.h"
 #include "query/series/mean_threads.h"
@@ -59,19 +60,24 @@ json_t *query_timeline(Query *query, GError **error) {
     else if (by != THREADS_BY_ACTIVITY)
         g_ptr_array_sort(threads->series, by_name);
 
-    json_t *dumps = json_array(), *all = json_array();
+    json_t *dumps = json_array(), *all = json_array(), *futures = json_null();
     for (guint i = 0; i < axis.count; i++)
         json_array_append_new(dumps, json_integer(threads->dumps[i]));
     for (guint i = 0; i < threads->series->len; i++) {
         const MeanSeries *series = threads->series->pdata[i];
-        json_array_append_new(all, json_pack("{ss so}", "name", series->name, "values",
-                                             mean_series_to_json(series, &axis)));
+        json_t *values = mean_series_to_json(series, &axis);
+        if (series->name == FUTURES)
+            futures = values;
+        else
+            json_array_append_new(all,
+                                  json_pack("{ss so}", "name", series->name, "values", values));
     }
     const GArray *ids = query_jvm_ids(query);
     gint64 from_ms = query->selection->from_ms, to_ms = query->selection->to_ms;
     json_t *result = axis_to_json(&axis);
     json_object_set_new(result, "dumps", dumps);
     json_object_set_new(result, "series", all);
+    json_object_set_new(result, "futures", futures);
     json_object_set_new(result, "rollups_until_ms", query_rollups_until(query));
     json_object_set_new(result, "events",
                         events_read(query->db, ids, from_ms, to_ms, MOST_MARKERS));

@@ -2,9 +2,13 @@
 
 #include "store/format/json_rows.h"
 
+/* Some findings quote the last dump before they began, which is no moment of theirs. */
 static const char FINDINGS[] =
     "SELECT f.id AS finding_id, f.jvm_id, j.service, j.pid, f.kind, f.severity, f.started_ms,"
     " f.seen_ms, f.ended_ms, f.summary,"
+    " (SELECT at_ms FROM (SELECT json_extract(f.evidence, '$.time_ms') AS at_ms WHERE "
+    "json_valid(f.evidence))"
+    "  WHERE at_ms >= f.started_ms AND f.kind != 'unresponsive') AS worst_ms,"
     " (SELECT cause_id FROM findings WHERE finding_id = f.id) AS cause_id,"
     " iif(?6, f.evidence, NULL) AS evidence "
     "FROM jvm j JOIN finding f ON f.jvm_id = j.id "

@@ -92,6 +92,7 @@ export interface Finding {
   seen_ms: number;
   ended_ms: number | null;
   summary: string;
+  worst_ms: number | null;
   cause_id: number | null;
   evidence?: Evidence;
 }
@@ -140,6 +141,7 @@ export interface Timeline extends Buckets {
   dumps: number[];
   rollups_until_ms: number | null;
   series: { name: string; values: Values }[];
+  futures: Values | null;
   events: TimelineEvent[];
   findings: Finding[];
   captures: Capture[];

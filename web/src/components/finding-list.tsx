@@ -1,9 +1,10 @@
 import type { Finding } from "../api/types";
 import { useZone } from "../hooks/zone";
 import { titleOf } from "../logic/facts";
+import { worstOutside } from "../logic/findings";
 import { duration } from "../logic/format";
 import { findingRange, spanOf } from "../logic/ranges";
-import { shortTimeText } from "../logic/time";
+import { type Range, shortTimeText } from "../logic/time";
 
 export const kindName = titleOf;
 
@@ -32,9 +33,21 @@ export function FindingTime({ finding, now }: { finding: Finding; now: number })
   );
 }
 
+/** A long finding's worst moment can be far from the selection, and is then no account of it. */
+export function useSummaries(now: number, selection?: Range) {
+  const zone = useZone();
+  return (finding: Finding) => {
+    const worst = selection && worstOutside(finding, selection);
+    return worst
+      ? `At its worst (${shortTimeText(worst, zone, now)}, outside the selection): ${finding.summary}`
+      : finding.summary;
+  };
+}
+
 interface Props {
   findings: Finding[];
   now: number;
+  selection?: Range;
   linkOf: (finding: Finding) => string;
   /** The most causes to show. */
   most?: number;
@@ -43,7 +56,16 @@ interface Props {
 }
 
 /** Each cause as a sentence, with its symptoms named after it. */
-export function FindingList({ findings, now, linkOf, most, chosen, withService }: Props) {
+export function FindingList({
+  findings,
+  now,
+  selection,
+  linkOf,
+  most,
+  chosen,
+  withService,
+}: Props) {
+  const summaryOf = useSummaries(now, selection);
   return (
     <ul class="findings">
       {causesOf(findings)
@@ -60,7 +82,7 @@ export function FindingList({ findings, now, linkOf, most, chosen, withService }
                 {kindName(finding.kind)}
               </span>
               <FindingTime finding={finding} now={now} />
-              <span class="finding-summary">{finding.summary}</span>
+              <span class="finding-summary">{summaryOf(finding)}</span>
             </a>
             {findings
               .filter(({ cause_id }) => cause_id === finding.finding_id)
@@ -70,7 +92,7 @@ export function FindingList({ findings, now, linkOf, most, chosen, withService }
                   key={symptom.finding_id}
                   class="tag"
                   href={linkOf(symptom)}
-                  title={symptom.summary}
+                  title={summaryOf(symptom)}
                 >
                   + {kindName(symptom.kind)}
                 </a>

@@ -20,6 +20,10 @@ export function evidenceRange(finding: Finding): Range {
 export const isDuring = (finding: Finding, range: Range) =>
   overlaps(range, { ...findingRange(finding), ...(!finding.ended_ms && { to: Infinity }) });
 
+/** The moment that the summary describes, if the range does not have it. */
+export const worstOutside = ({ worst_ms: worst }: Finding, range: Range) =>
+  worst !== null && (worst < range.from || worst >= range.to) ? worst : undefined;
+
 /** The one nearest to the middle of the range. Of those that are equally near, the first. */
 export function nearestFinding(findings: Finding[], range: Range): Finding | undefined {
   const middle = (range.from + range.to) / 2;

@@ -22,6 +22,7 @@ export function FindingsStrip({ findings }: { findings: Finding[] }) {
         <FindingList
           findings={during}
           now={now}
+          selection={selection}
           most={all ? undefined : FIRST_FINDINGS}
           chosen={route.finding}
           linkOf={({ finding_id }) => linkTo({ finding: finding_id })}

@@ -8,6 +8,7 @@ import {
   FindingList,
   FindingTime,
   kindName,
+  useSummaries,
 } from "../components/finding-list";
 import { FrameName, SourceContext, SourceLink } from "../components/frame";
 import { Figures, Scroller } from "../components/panel";
@@ -141,7 +142,8 @@ function NextSteps({ finding }: { finding: Finding }) {
 }
 
 function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Finding[] }) {
-  const { now, zone } = useScope();
+  const { now, zone, selection } = useScope();
+  const summaryOf = useSummaries(now, selection);
   const {
     culprit,
     root,
@@ -171,7 +173,7 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
         <span class="spacer" />
         <a href={linkTo({ finding: undefined })}>Close</a>
       </div>
-      <p class="evidence-summary">{finding.summary}</p>
+      <p class="evidence-summary">{summaryOf(finding)}</p>
       {culprit?.app_frame && (
         <p class="culprit">
           <span>Start at</span>
@@ -186,6 +188,7 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
         findings={symptoms}
         withService={symptoms.some(({ service }) => service !== finding.service)}
         now={now}
+        selection={selection}
         linkOf={({ finding_id }) => linkTo({ finding: finding_id })}
       />
       <Figures class="tiles" of={factTexts(facts, zone)} />

@@ -39,13 +39,10 @@ export function SelectionChart(props: Props) {
 export function PercentileBands({
   label,
   series,
-  frame,
   format,
 }: {
   label: string;
   series: string;
-  /** A regex that narrows it. */
-  frame?: string;
   format: Format;
 }) {
   const { selection } = useScope();
@@ -55,7 +52,6 @@ export function PercentileBands({
   const buckets = useSelection("percentiles", {
     ...useChartRange(),
     series,
-    frame,
     step: `${step}ms`,
   });
   return (

@@ -70,10 +70,27 @@ static void print_flat(const json_t *categories, const char *by, TableFormat for
     table_print(table);
 }
 
+static json_int_t total_ms(const json_t *group) {
+    return json_integer_value(json_object_get(group, "total_ms"));
+}
+
+static void insert_by_total(json_t *groups, json_t *group) {
+    size_t place = 0;
+    while (place < json_array_size(groups) &&
+           total_ms(json_array_get(groups, place)) >= total_ms(group))
+        place++;
+    json_array_insert(groups, place, group);
+}
+
 static void print(const Query *query, const json_t *result, TableFormat format) {
-    const json_t *categories = json_object_get(result, "categories");
+    json_t *categories = json_object_get(result, "categories");
+    json_t *futures = json_object_get(result, "futures");
     const char *by = parameter_text(query->parameters, "by") ?: "category";
     json_int_t total = json_integer_value(json_object_get(result, "total"));
+    if (json_is_object(futures)) {
+        insert_by_total(categories, futures);
+        total++;
+    }
     if (format == TABLE_JSON)
         table_print_rows(format, COLUMNS, categories);
     else
@@ -82,6 +99,9 @@ static void print(const Query *query, const json_t *result, TableFormat format) 
         g_message("these are the largest %zu of %" JSON_INTEGER_FORMAT
                   "; add a filter to see others",
                   json_array_size(categories), total);
+    if (json_is_object(futures))
+        g_message("the row \"future\" is time spent waiting for a future, which can be an external "
+                  "call or other work in the same JVM");
     if (!total)
         g_message("no sample of the selection has a %s%s", by,
                   g_str_equal(by, "statement") || g_str_equal(by, "request")

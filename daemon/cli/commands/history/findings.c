@@ -52,7 +52,7 @@ static void print_groups(const json_t *evidence, int indent) {
     }
 }
 
-static void print_finding(const json_t *finding, gboolean with_stacks) {
+static void print_finding(const json_t *finding, const Selection *selection, gboolean with_stacks) {
     int indent = number_of(finding, "cause_id") ? 4 : 0;
     gint64 started_ms = number_of(finding, "started_ms"), ended_ms = number_of(finding, "ended_ms");
     g_autoptr(GString) where = g_string_new(text_of(finding, "service"));
@@ -65,6 +65,10 @@ static void print_finding(const json_t *finding, gboolean with_stacks) {
                     ended_ms ? format_duration((double)(ended_ms - started_ms)).text : "open",
                     text_of(finding, "severity"), text_of(finding, "kind"), where->str);
     print_text_line("%*s%s", indent + 2, "", text_of(finding, "summary"));
+    gint64 worst_ms = number_of(finding, "worst_ms");
+    if (worst_ms && (worst_ms < selection->from_ms || worst_ms >= selection->to_ms))
+        print_text_line("%*sThat was its worst moment, at %s, outside the selection.", indent + 2,
+                        "", format_time(worst_ms).text);
     if (with_stacks)
         print_groups(json_object_get(finding, "evidence"), indent + 2);
 }
@@ -76,7 +80,7 @@ static void print(const Query *query, const json_t *findings, TableFormat format
     for (size_t i = 0; format == TABLE_TEXT && i < count; i++) {
         if (i)
             (void)putchar('\n');
-        print_finding(json_array_get(findings, i),
+        print_finding(json_array_get(findings, i), query->selection,
                       parameter_text(query->parameters, "finding-id") != NULL);
     }
     gboolean is_filtered = parameter_text(query->parameters, "finding-id") ||

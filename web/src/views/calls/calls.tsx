@@ -58,11 +58,10 @@ const LINE_COLUMN: Column<Caller> = {
 };
 
 /** The daemon counts them beside the categories, and not as one. */
-const FUTURES = {
-  title: "waiting for a future",
-  series: "activity:waiting",
-  frame: "^java\\.util\\.concurrent\\.(CompletableFuture|FutureTask)\\.(join|get)$",
-};
+const FUTURES = "waiting for a future";
+
+const colourOf = (name: string, charted: string[]) =>
+  seriesColour(charted.includes(name) ? charted.indexOf(name) : CHARTED);
 
 function Callers({ category, title }: { category: Category; title: string }) {
   const rows = methodRows(category);
@@ -94,12 +93,12 @@ function Callers({ category, title }: { category: Category; title: string }) {
 function OverTime({ by, names, title }: { by: Grouping; names: string[]; title: string }) {
   const limit = by === "category" ? undefined : CHARTED;
   const timeline = useSelection("timeline", { ...useChartRange(), by, limit, points: 200 });
-  const linesOf = ({ series }: Timeline) =>
-    series
+  const linesOf = ({ series, futures }: Timeline) =>
+    (futures ? [...series, { name: FUTURES, values: futures }] : series)
       .filter(({ name }) => limit ?? names.includes(name))
       .map(({ name, values }) => ({
         label: limit && name.length > 22 ? `${name.slice(0, 21)}…` : name,
-        colour: seriesColour(names.includes(name) ? names.indexOf(name) : CHARTED),
+        colour: colourOf(name, names),
         values,
         isMean: true,
       }));
@@ -144,24 +143,23 @@ function Groups({ by, answer }: { by: Grouping; answer: Categories }) {
   const noun = heading.toLowerCase();
   const plural = by === "category" ? "Categories" : `${heading}s`;
   const nameOf = (row: Category) => row[by] ?? "";
-  const rows = futures ? [...known, { ...futures, category: FUTURES.title }] : known;
+  const rows = futures
+    ? [...known, { ...futures, category: FUTURES }].sort((a, b) => b.total_ms - a.total_ms)
+    : known;
   const chosen = rows.find((row) => nameOf(row) === route.category) ?? rows[0];
   if (!chosen) {
     const what = by === "category" ? "external calls" : plural.toLowerCase();
     return <EmptySelection title={`No ${what} in this selection`}>{WHY_EMPTY[by]}</EmptySelection>;
   }
   const [name, isFutures] = [nameOf(chosen), !known.includes(chosen)];
-  const all = known.map(nameOf).filter((each) => each !== OTHER);
+  const all = rows.map(nameOf).filter((each) => each !== OTHER);
   const names = (by === "category" ? all : all.slice(0, CHARTED)).sort();
-  const otherColour = by === "category" ? "waiting" : seriesColour(CHARTED);
   const nameColumn: Column<Category> = {
     title: heading,
     value: nameOf,
     render: (row) => (
       <>
-        <Swatch
-          of={names.includes(nameOf(row)) ? seriesColour(names.indexOf(nameOf(row))) : otherColour}
-        />
+        <Swatch of={colourOf(nameOf(row), names)} />
         <span class="clipped">
           {row.peer_service && <b>{row.peer_service} </b>}
           {nameOf(row)}
@@ -186,12 +184,11 @@ function Groups({ by, answer }: { by: Grouping; answer: Categories }) {
         </Note>
       )}
       <div class="split">
-        {known.length > 0 && <OverTime by={by} names={names} title={noun} />}
+        <OverTime by={by} names={names} title={noun} />
         <Panel title={title} class="wide">
           <PercentileBands
             label={title}
-            series={isFutures ? FUTURES.series : `${by}:${name}`}
-            frame={isFutures ? FUTURES.frame : undefined}
+            series={isFutures ? "futures" : `${by}:${name}`}
             format={decimal}
           />
         </Panel>

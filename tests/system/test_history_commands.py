@@ -62,7 +62,7 @@ def test_locks_name_the_holder_and_its_code(shop):
     result = shop.run("locks", "--stacks", env=history.UTC)
     assert lines(result)[1] == (
         "2 min 30 s 5 2024-03-05 00:00:30 shop.stock.Stock shop.Stock.take(Stock.java:30) "
-        "web-1 running shop.Cart.total(Cart.java:20)"
+        "web-1 shop.Front.handle(Front.java:10) running"
     )
     assert "at shop.Front.handle(Front.java:10) ← takes the lock" in lines(result)
     (row,) = csv.DictReader(io.StringIO(shop.run("locks", "--format", "csv").stdout))

@@ -25,8 +25,8 @@ static const Column COLUMNS[] = {
     {"lock_kind", NULL, CELL_PLAIN},
     {"waiting_in", "WAITING IN", CELL_PLAIN},
     {"holder", "HELD BY", CELL_PLAIN},
+    {"holder_in", "HELD IN", CELL_PLAIN},
     {"holder_activity", "DOING", CELL_PLAIN},
-    {"holder_in", "IN", CELL_PLAIN},
     {"unknown_holder_ms", NULL, CELL_PLAIN},
     {"max_readers", NULL, CELL_PLAIN},
     {"holder_call", NULL, CELL_PLAIN},
@@ -53,26 +53,14 @@ static json_t *frame_text(const json_t *frame) {
     return json_string(text->str);
 }
 
-/* The innermost application frame, or else the innermost of all. */
-static const json_t *telling_frame(const json_t *stack) {
-    size_t i;
-    const json_t *frame;
-    json_array_foreach (stack, i, frame) {
-        if (json_is_true(json_object_get(frame, "app")))
-            return frame;
-    }
-    return json_array_get(stack, 0);
-}
-
 static void flatten(json_t *lock) {
     const json_t *holder = heaviest(lock, "holders");
     g_autofree char *call = call_text(heaviest(lock, "holder_calls"));
-    json_object_update_new(lock,
-                           json_pack("{ss? so ss? ss? so}", "holder_call", call, "waiting_in",
-                                     frame_text(json_object_get(lock, "site")), "holder",
-                                     text_of(holder, "thread_name"), "holder_activity",
-                                     text_of(holder, "activity"), "holder_in",
-                                     frame_text(telling_frame(json_object_get(holder, "stack")))));
+    json_object_update_new(lock, json_pack("{ss? so ss? ss? so}", "holder_call", call, "waiting_in",
+                                           frame_text(json_object_get(lock, "site")), "holder",
+                                           text_of(holder, "thread_name"), "holder_activity",
+                                           text_of(holder, "activity"), "holder_in",
+                                           frame_text(heaviest(lock, "held_in"))));
 }
 
 static void print_stack(const char *role, const json_t *total) {

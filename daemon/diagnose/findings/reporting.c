@@ -51,6 +51,10 @@ void set_report(Diagnosis *diagnosis, Episode *episode, Report *report, gint64 s
         report_free(report);
         return;
     }
+    guint one_in = diagnosis->tracker->dump->one_in;
+    if (one_in > 1)
+        say(report, " jstrata read only one in %u virtual threads, so there are more like these.",
+            one_in);
     if (diagnosis->is_short_import && !episode_is_finding(cause))
         say_caveat(diagnosis, report);
     if (is_lone_dump(diagnosis))

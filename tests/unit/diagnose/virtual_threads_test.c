@@ -13,12 +13,15 @@ TEST(virtual_threads, virtual_threads_stall_in_requests_until_their_dumps_cease)
             thread->is_virtual = TRUE;
             thread->cpu_us = -1;
         }
+        scenario->dump->one_in = 4;
         send_dump(scenario, 20 * SECOND_MS);
     }
     assert_summary(
         scenario, "stall",
         "3 of 5 virtual threads had the same stack in every dump, waiting for a future in "
-        "Cart.price (A.java:88).");
+        "Cart.price (A.java:88). jstrata read only one in 4 virtual threads, so there are more "
+        "like "
+        "these.");
     scenario->source = SOURCE_ATTACH;
     for (int minute = 0; minute < 7; minute++)
         send_dump(scenario, MINUTE_MS);

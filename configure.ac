@@ -10,10 +10,11 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-dnl These are the versions of RHEL 9 or of Ubuntu 22.04, whichever is older.
+dnl `make check-old-libraries` builds with these versions. RHEL 9 and Ubuntu 22.04 have them or newer.
 PKG_CHECK_MODULES([DEPS], [glib-2.0 >= 2.68 sqlite3 >= 3.34 libmicrohttpd >= 0.9.72
-                           jansson >= 2.13 zlib libxxhash >= 0.8 libsystemd libcurl libarchive])
-PKG_CHECK_MODULES([READER], [glib-2.0 libdw libelf])
+                           jansson >= 2.13 zlib libxxhash >= 0.8 libsystemd
+                           libcurl >= 7.74 libarchive >= 3.4])
+PKG_CHECK_MODULES([READER], [glib-2.0 libdw >= 0.183 libelf])
 AC_DEFINE([GLIB_VERSION_MIN_REQUIRED], [GLIB_VERSION_2_68])
 AC_DEFINE([GLIB_VERSION_MAX_ALLOWED], [GLIB_VERSION_2_68])
 
@@ -30,12 +31,12 @@ AS_IF([test "$enable_werror" = yes], [WERROR_CFLAGS=-Werror])
 AC_SUBST([WERROR_CFLAGS])
 
 dnl The broker has a process for each JVM, and linked statically each has half the resident size.
-dnl That fails without a static libc, or under a sanitizer.
+dnl That fails without a static libc, or under a sanitizer. With -rpath it links, and then crashes.
 AC_MSG_CHECKING([whether the broker can be linked statically])
 saved_LDFLAGS=$LDFLAGS
 LDFLAGS="$LDFLAGS -fPIE -static-pie"
 AS_CASE([$CFLAGS], [*-fsanitize*], [],
-        [AC_LINK_IFELSE([AC_LANG_PROGRAM()], [BROKER_LDFLAGS=-static-pie])])
+        [AC_RUN_IFELSE([AC_LANG_PROGRAM()], [BROKER_LDFLAGS=-static-pie], [], [:])])
 LDFLAGS=$saved_LDFLAGS
 AC_MSG_RESULT([${BROKER_LDFLAGS:-no}])
 AC_SUBST([BROKER_LDFLAGS])

@@ -82,7 +82,7 @@ static json_t *describe_job(Request *request, const char *route, json_t *input) 
 
 static ssize_t read_body(void *child, G_GNUC_UNUSED uint64_t position, char *buffer, size_t size) {
     gssize count = query_child_read(child, buffer, size);
-    return count < 0 ? MHD_CONTENT_READER_END_WITH_ERROR : count;
+    return count < 0 ? (ssize_t)MHD_CONTENT_READER_END_WITH_ERROR : count;
 }
 
 static void free_child(void *child) {

@@ -15,13 +15,13 @@ enum { LARGEST_SPARE = 2 * 1024 * 1024 };
 static GString *spare_buffer;
 
 static AttachReply *reply_new(void) {
-    GString *buffer = g_atomic_pointer_exchange(&spare_buffer, NULL);
+    GString *buffer = __atomic_exchange_n(&spare_buffer, NULL, __ATOMIC_ACQ_REL);
     return buffer ? g_string_truncate(buffer, 0) : g_string_new(NULL);
 }
 
 void attach_reply_free(AttachReply *reply) {
     if (reply->allocated_len <= LARGEST_SPARE)
-        reply = g_atomic_pointer_exchange(&spare_buffer, reply);
+        reply = __atomic_exchange_n(&spare_buffer, reply, __ATOMIC_ACQ_REL);
     if (reply)
         g_string_free(reply, TRUE);
 }

@@ -11,9 +11,10 @@
 gint64 steady_clock_read(Db *db) {
     sd_id128_t boot = SD_ID128_NULL;
     sd_id128_get_boot(&boot);
+    char boot_id[SD_ID128_STRING_MAX];
     struct timespec up;
     clock_gettime(CLOCK_BOOTTIME, &up);
-    return steady_clock_record(db, SD_ID128_TO_STRING(boot),
+    return steady_clock_record(db, sd_id128_to_string(boot, boot_id),
                                up.tv_sec * SECOND_MS + up.tv_nsec / 1000000, clock_now_ms());
 }
 

@@ -36,6 +36,8 @@ TEST(naming, takes_the_first_source_that_gives_a_name) {
         {"report", "java M", POD, VARIABLE_POD_NAME, "report-28471230-q7w9z"},
         {"kafka", "java M", POD, VARIABLE_HOSTNAME, "kafka-0"},
         {"index", "java M", POD, VARIABLE_POD_NAME, "index-12-q7w9z"},
+        {"report", "java M", POD, VARIABLE_POD_NAME, "report-28471230-3-q7w9z"},
+        {"report", "java M", POD, VARIABLE_HOSTNAME, "report-28471230-3"},
         {"b", "java -Dotel.service.name=a -Dotel.service.name=b M", "", VARIABLE_OTEL_SERVICE_NAME,
          "c"},
         {"a b", "java -Dotel.resource.attributes=x=1,service.name=a%20b,y=2 M", "", 0, ""},

@@ -8,7 +8,7 @@
 
 /* Of a Deployment or a CronJob; of a DaemonSet or a Job, which may be indexed; of a StatefulSet. */
 #define DEPLOYMENT_SUFFIX "-(?:" HASH_CHARACTER "{6,10}|[0-9a-f]{8,10})-[a-z0-9]{5}"
-#define ORDINAL "-\\d{1,4}"
+#define ORDINAL "(?:-\\d{8})?-\\d{1,4}" /* an indexed CronJob has its time before the index */
 #define POD_NAME "^(.+?)(?:" DEPLOYMENT_SUFFIX "|(?:" ORDINAL ")?-" RANDOM_SUFFIX "|" ORDINAL ")?$"
 
 /* Kubernetes cuts a name to 58 characters before it adds the last five. That may leave a part of a

@@ -56,9 +56,9 @@ jstrata_attach_SOURCES = \
 	attach/broker/calls.c attach/broker/capture.c attach/broker/cgroups.c \
 	attach/broker/exit_files.c attach/broker/files.c attach/broker/headroom.c \
 	attach/broker/jvm.c attach/broker/listener.c attach/broker/main.c attach/broker/names.c \
-	attach/broker/options.c attach/broker/process.c attach/broker/reading.c \
-	attach/broker/requests.c attach/broker/scratch.c attach/broker/survey.c \
-	attach/broker/temp_folder.c attach/broker/worker.c
+	attach/broker/options.c attach/broker/process.c attach/broker/quit_signal.c \
+	attach/broker/reading.c attach/broker/requests.c attach/broker/scratch.c \
+	attach/broker/survey.c attach/broker/temp_folder.c attach/broker/worker.c
 
 libjstrata_a_SOURCES = \
 	daemon/util/clock.c daemon/util/error.c daemon/util/gzip.c daemon/util/id_map.c \
@@ -284,11 +284,11 @@ tests_unit_unit_SOURCES = \
 	tests/unit/files_in_root_test.c tests/unit/folding_test.c tests/unit/heap_summaries_test.c \
 	tests/unit/id_index_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
 	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
-	tests/unit/reader_records_test.c tests/unit/rules_test.c tests/unit/schedule_test.c \
-	tests/unit/search_test.c tests/unit/secrets_test.c tests/unit/settings_test.c \
-	tests/unit/shape_totals_test.c tests/unit/staging.c tests/unit/store_fixture.c \
-	tests/unit/store_test.c tests/unit/threaddump_test.c tests/unit/unit.c \
-	tests/unit/units_test.c
+	tests/unit/quit_signal_test.c tests/unit/reader_records_test.c tests/unit/rules_test.c \
+	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
+	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
+	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
+	tests/unit/unit.c tests/unit/units_test.c
 
 dist_man_MANS = \
 	man/jstrata-install.7 man/jstrata-upgrade.7 \
@@ -381,7 +381,7 @@ image: image-root
 		oci-archive:$(distdir)-image.tar:localhost/jstrata:$(VERSION)
 
 clean-local:
-	rm -rf portable image-root $(portable_name)
+	rm -rf portable released image-root $(portable_name)
 
 # Tests and the tarball --------------------------------------------------------------------------
 
@@ -391,8 +391,22 @@ check-local: all
 check-address check-thread: check-%:
 	$(srcdir)/tests/sanitizers/run $* $(abs_builddir)-$* -m "not unsanitized" $(TEST_ARGS)
 
-check-packages: rpm image
+# The tests upgrade from the package of version 1.0.0, which is this commit.
+released_commit = 29596a9bd9c1203d86fab36158777b129ffddde6
+
+released/jstrata_1.0.0.deb:
+	rm -rf released && mkdir -p released/source
+	git -C $(srcdir) archive $(released_commit) | tar -x -C released/source
+	cd released/source && autoreconf -i && ./configure --quiet && \
+		MAKEFLAGS= DEB_BUILD_OPTIONS=noopt $(MAKE) -s deb
+	mv released/source/jstrata_*.deb $@
+
+check-packages: rpm image released/jstrata_1.0.0.deb
 	$(srcdir)/tests/run $(abs_builddir) packages $(TEST_ARGS)
+
+check-old-libraries: $(dist_man_MANS) $(srcdir)/web/dist/index.html
+	$(srcdir)/tests/old-libraries/run $(abs_builddir)-old-libraries \
+		$(or $(TEST_ARGS),-m smoke)
 
 fuzz: all
 	$(srcdir)/tests/fuzz/run $(abs_builddir) $(FUZZ_SECONDS)
@@ -416,14 +430,15 @@ accuracy: all
 pictures: all
 	$(python) $(srcdir)/tests/browser/pictures.py
 
-.PHONY: check-packages check-address check-thread check-large-heap-dump pictures deb portable rpm image image-root fuzz soak bench.servers
+.PHONY: check-packages check-old-libraries check-address check-thread check-large-heap-dump \
+	pictures deb portable rpm image image-root fuzz soak bench accuracy
 
 EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	daemon/service/jstrata.service.in daemon/service/debian \
 	daemon/service/jstrata.spec daemon/service/portable daemon/service/image \
 	$(headers:$(srcdir)/%=%) $(web_sources:$(srcdir)/%=%) $(srcdir)/web/dist/index.html web/dist \
 	tests/run tests/pytest.ini tests/conftest.py tests/unit/test_unit.py tests/unit/test_web_logic.py \
-	tests/unit/test_sanitizers.py tests/sanitizers \
+	tests/unit/test_sanitizers.py tests/sanitizers tests/old-libraries \
 	tests/harness tests/system tests/packages tests/browser tests/bench tests/fuzz tests/fixtures
 
 dist-hook:

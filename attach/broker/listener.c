@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "attach/broker/quit_signal.h"
 
 enum { START_TIMEOUT_MS = 5000, LONGEST_POLL_MS = 50 };
 
@@ -128,7 +128,7 @@ static Obstacle signal_once(Process *process, int old_file) {
                             ? process_state(process)
                             : OBSTACLE_FOREIGN_TRIGGER;
     if (!obstacle && !was_started_by_another(process, old_file) &&
-        syscall(SYS_pidfd_send_signal, process->proc, SIGQUIT, NULL, 0) != 0)
+        !quit_signal_send(process->proc, process->pid))
         obstacle = errno == ESRCH ? OBSTACLE_GONE : OBSTACLE_NOT_PERMITTED;
     if (obstacle)
         listener_remove_trigger(process);

@@ -11,6 +11,7 @@
 #include "attach/broker/capabilities.h"
 #include "attach/broker/files.h"
 #include "attach/broker/message.h"
+#include "attach/broker/quit_signal.h"
 #include "attach/broker/reading.h"
 #include "attach/broker/worker.h"
 
@@ -34,9 +35,9 @@ static void check_environment(void) {
     char self[32] = "";
     if (readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid())
         errx(EXIT_FAILURE, "/proc belongs to another pid namespace; mount one for this namespace");
-    if (syscall(SYS_pidfd_send_signal, -1, 0, NULL, 0) != 0 && errno != EBADF)
-        err(EXIT_FAILURE, "to be sure which process it signals, jstrata needs the system call "
-                          "pidfd_send_signal. Use Linux 5.1 or later, and allow it in seccomp");
+    if (!quit_signal_works())
+        errx(EXIT_FAILURE, "to be sure which process it signals, jstrata needs the system call "
+                           "pidfd_send_signal. Use Linux 5.1 or later, and allow it in seccomp");
 }
 
 static void reap(int signal_number) {

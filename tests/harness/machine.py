@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.java import compiled, jdk_tool
 from harness.namespaces import children
 from harness.needs import need_program, need_root
+from harness.paths import BUILD, VERSION
 from harness.waiting import wait_for
 
 PACKAGES = (
@@ -25,6 +26,14 @@ def output(*command):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     assert result.returncode == 0, f"{command}\n{result.stdout[-3000:]}{result.stderr[-3000:]}"
     return result.stdout.strip()
+
+
+def build_deb():
+    """The caller moves it away, so that nobody installs it: it is not optimised, to save time."""
+    need_root()
+    need_program("dh")
+    output("env", "DEB_BUILD_OPTIONS=noopt", "make", "-C", BUILD, "deb")
+    return next(BUILD.glob(f"jstrata_{VERSION}_*.deb"))
 
 
 def debian_tree():

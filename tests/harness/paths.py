@@ -1,8 +1,10 @@
 import os
+import re
 import tempfile
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
+VERSION = re.search(r"AC_INIT.*\[(.*)\]", (SOURCE / "configure.ac").read_text())[1]
 FIXTURES = SOURCE / "tests/fixtures"
 BUILD = Path(os.environ.get("JSTRATA_BUILD", SOURCE / "build"))
 JSTRATA = BUILD / "jstrata"

@@ -6,8 +6,8 @@ import os
 import struct
 import sys
 
-# Calls that are newer than Linux 4.18. They have these numbers on every architecture.
-NUMBERS = {
+# They have these numbers on every architecture.
+NEWER_THAN_4_18 = {
     "pidfd_send_signal": 424,
     "pidfd_open": 434,
     "clone3": 435,
@@ -15,6 +15,7 @@ NUMBERS = {
     "openat2": 437,
     "faccessat2": 439,
 }
+NUMBERS = NEWER_THAN_4_18 | {"rt_sigtimedwait": 128 if os.uname().machine == "x86_64" else 137}
 LOAD_WORD, JUMP_IF_EQUAL, RETURN = 0x20, 0x15, 0x06
 FAIL, ALLOW = 0x50000 | errno.ENOSYS, 0x7FFF0000
 SET_SECCOMP, SET_NO_NEW_PRIVS, MODE_FILTER = 22, 38, 2

@@ -8,11 +8,11 @@ import pytest
 from node import Node
 
 from harness.java import compiled, jdk_tool
-from harness.paths import BUILD, SOURCE
+from harness.paths import BUILD, SOURCE, VERSION
 from harness.waiting import wait_for
 
 MANIFESTS = SOURCE / "daemon/service/kubernetes"
-SHOP = """FROM localhost/jstrata
+SHOP = f"""FROM localhost/jstrata:{VERSION}
 COPY . /app
 USER 1000:1000
 ENTRYPOINT ["/app/jre/bin/java", "-XX:MaxDirectMemorySize=1g", "-cp", "/app/classes", "Serves"]
@@ -23,8 +23,7 @@ ENTRYPOINT ["/app/jre/bin/java", "-XX:MaxDirectMemorySize=1g", "-cp", "/app/clas
 def node(spawn, tmp_path):
     node = Node(spawn, tmp_path)
     try:
-        node.podman("load", "--input", next(BUILD.glob("jstrata-*-image.tar")))
-        node.podman("tag", node.podman("images", "--quiet"), "localhost/jstrata:latest")
+        node.podman("load", "--input", BUILD / f"jstrata-{VERSION}-image.tar")
         shop = tmp_path / "shop"
         jlink = [jdk_tool(17, "jlink"), "--add-modules", "java.base", "--output", shop / "jre"]
         subprocess.run(jlink, check=True)

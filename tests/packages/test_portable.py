@@ -1,7 +1,12 @@
 """The archive of `make portable`, and the RPM that is made of it."""
 
 import shutil
+import ssl
 import sys
+import threading
+from contextlib import closing
+from http.client import HTTPSConnection
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -9,9 +14,11 @@ from harness import without_calls
 from harness.attach import public_folder
 from harness.machine import booted, output, start_java_service
 from harness.namespaces import as_user
-from harness.paths import BUILD
+from harness.paths import BUILD, FIXTURES, VERSION
 from harness.product import Store
 from harness.sampling import SMALL
+from harness.tls import self_signed
+from harness.waiting import free_port
 
 # The root is glibc 2.28 and nothing else. The archive is in a folder that only root can enter.
 OLD_SYSTEM = """set -e
@@ -21,29 +28,91 @@ cd "$2"; shift 2; exec chroot . "$@"
 
 
 def archive():
-    return next(BUILD.glob("jstrata-*-linux-*.tar.gz"))
+    return next(BUILD.glob(f"jstrata-{VERSION}-linux-*.tar.gz"))
 
 
-@pytest.mark.parametrize("source", ["dump", "memory"])
-def test_it_runs_with_the_glibc_and_system_calls_of_rhel_8(java, spawn, source):
-    jvm = java("Idle", flags=SMALL, prefix=[*as_user(23456), "env", "-C", "/"])
+@pytest.fixture
+def old_root():
     with public_folder() as root:
         for name in "lib64", "proc", "dev", "root":
             (root / name).mkdir(0o700 if name == "root" else 0o755)
         output("tar", "-xf", archive(), "-C", root / "root", "--strip-components=1")
-        glibc = next(BUILD.glob("portable/libraries/*/sysroot/lib64"))
-        lacking = ",".join(set(without_calls.NUMBERS) - {"pidfd_send_signal"})
-        old = [sys.executable, without_calls.__file__, lacking, shutil.which("unshare"), "--mount"]
-        run = ["/root/bin/jstrata", "run", "--pid", jvm.pid, "--db", "/root/db", "--listen", "none"]
-        daemon = spawn([*old, "sh", "-c", OLD_SYSTEM, "sh", glibc, root, *run, "--source", source])
-        Store(root / "root/db").wait_for("SELECT count(*) FROM dumps WHERE taken_by = ?", source)
-        assert daemon.stop() == 0
+        yield root
+
+
+def old_jstrata(root):
+    glibc = next(BUILD.glob("portable/libraries/*/sysroot/lib64"))
+    kernel = [sys.executable, without_calls.__file__, ",".join(without_calls.NEWER_THAN_4_18)]
+    chroot = [shutil.which("unshare"), "--mount", "sh", "-c", OLD_SYSTEM, "sh", glibc, root]
+    return [*kernel, *chroot, "/root/bin/jstrata"]
+
+
+@pytest.mark.parametrize("source", ["dump", "memory"])
+def test_it_runs_with_the_glibc_and_system_calls_of_rhel_8(old_root, java, spawn, source):
+    jvm = java("Idle", flags=SMALL, prefix=[*as_user(23456), "env", "-C", "/"])
+    flags = ["--pid", jvm.pid, "--db", "/root/db", "--listen", "none", "--source", source]
+    daemon = spawn([*old_jstrata(old_root), "run", *flags])
+    Store(old_root / "root/db").wait_for("SELECT count(*) FROM dumps WHERE taken_by = ?", source)
+    assert daemon.stop() == 0
+
+
+class Webhook(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nreceived")
+
+
+@pytest.fixture
+def https_webhook(tmp_path, monkeypatch):
+    """Its URL, and its certificate."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    key, certificate = self_signed(tmp_path)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with HTTPServer(("127.0.0.1", 0), Webhook) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        yield f"https://127.0.0.1:{server.server_port}/", certificate
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    "bundle", ["etc/pki/tls/certs/ca-bundle.crt", "etc/ssl/certs/ca-certificates.crt"]
+)
+def test_it_trusts_the_authorities_of_the_host(old_root, https_webhook, spawn, bundle):
+    url, certificate = https_webhook
+    (old_root / "root/conf").write_text(f"[alerts]\nwebhook-url = {url}\n")
+    command = [*old_jstrata(old_root), "alerts", "test", "--config", "/root/conf"]
+    (old_root / bundle).parent.mkdir(parents=True)
+    shutil.copy(self_signed(old_root / "root")[1], old_root / bundle)
+    refused = spawn(command)
+    assert refused.wait() == 1 and "certificate" in refused.stderr, refused.stderr
+    shutil.copy(certificate, old_root / bundle)
+    assert output(*command) == "HTTP 200: received"
+
+
+def test_it_serves_https(old_root, spawn):
+    _, certificate = self_signed(old_root / "root")
+    tls = "[http]\ntls-key = /root/key.pem\ntls-certificate = /root/certificate.pem\n"
+    (old_root / "root/conf").write_text(tls)
+    shutil.copy(FIXTURES / "dumps/hotspot.txt", old_root / "root")
+    output(*old_jstrata(old_root), "import", "--db", "/root/db", "/root/hotspot.txt")
+    port = free_port()
+    flags = ["--db", "/root/db", "--config", "/root/conf", "--listen", f"127.0.0.1:{port}"]
+    server = spawn([*old_jstrata(old_root), "serve", *flags])
+    server.wait_for_output("https://")
+    trust = ssl.create_default_context(cafile=certificate)
+    with closing(HTTPSConnection("127.0.0.1", port, context=trust)) as client:
+        token = (old_root / "root/db.token").read_text().strip()
+        client.request("GET", "/api/v1/jvms", headers={"Authorization": f"Bearer {token}"})
+        assert client.getresponse().status == 200
+    assert server.stop() == 0
 
 
 def add_rpm_and_its_package(root):
     libraries = [word for word in output("ldd", "/usr/bin/rpm").split() if word.startswith("/")]
     output("cp", "--parents", "-RLn", "/usr/bin/rpm", "/usr/lib/rpm", *libraries, root)
-    shutil.copy(next(BUILD.glob("jstrata-*.rpm")), root / "root/jstrata.rpm")
+    shutil.copy(next(BUILD.glob(f"jstrata-{VERSION}-*.rpm")), root / "root/jstrata.rpm")
     # This machine's glibc and systemd are not in rpm's database.
     return "rpm --upgrade --force --nodeps /root/jstrata.rpm", "rpm --erase jstrata"
 

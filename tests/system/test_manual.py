@@ -2,7 +2,7 @@
 
 import re
 
-from harness.paths import SOURCE
+from harness.paths import SOURCE, VERSION
 
 
 def page(name):
@@ -34,3 +34,10 @@ def test_every_page_and_picture_is_linked_and_shipped():
     assert [p.name for p in pages if f"man/{p.stem}" not in makefile] == []
     pictures = [link for p in pages for link in re.findall(r"!\[.*?\]\((.*?)\)", p.read_text())]
     assert pictures and all((SOURCE / "man" / link).exists() for link in pictures)
+
+
+def test_the_package_and_the_manifests_have_this_version():
+    service = SOURCE / "daemon/service"
+    assert (service / "debian/changelog").read_text().startswith(f"jstrata ({VERSION})")
+    manifests = "".join(path.read_text() for path in service.glob("kubernetes/*.yaml"))
+    assert set(re.findall(r"image: localhost/jstrata:(.*)", manifests)) == {VERSION}

@@ -7,20 +7,15 @@ import shutil
 
 import pytest
 
-from harness.machine import booted, output, start_java_service
-from harness.needs import need_program, need_root
-from harness.paths import BUILD
+from harness.machine import booted, build_deb, start_java_service
 from harness.waiting import wait_for
 
 
 @pytest.fixture
 def machine(spawn, tmp_path):
-    need_root()
-    need_program("dh")
-    # Optimising would take most of this test's time. The package is moved, so nobody installs it.
-    output("env", "DEB_BUILD_OPTIONS=noopt", "make", "-C", BUILD, "deb")
+    package = build_deb()
     with booted(spawn, tmp_path / "root") as machine:
-        shutil.move(next(BUILD.glob("jstrata_*.deb")), tmp_path / "root/root/jstrata.deb")
+        shutil.move(package, tmp_path / "root/root/jstrata.deb")
         yield machine
 
 

@@ -17,7 +17,7 @@ spec:
       initContainers:
         # The kubelet makes the store's folder for root.
         - name: own-store
-          image: localhost/jstrata:latest
+          image: localhost/jstrata:1.1.0
           imagePullPolicy: IfNotPresent
           command: [chown, "jstrata:jstrata", /var/lib/jstrata]
           securityContext:
@@ -28,7 +28,7 @@ spec:
             - {name: store, mountPath: /var/lib/jstrata}
       containers:
         - name: jstrata
-          image: localhost/jstrata:latest
+          image: localhost/jstrata:1.1.0
           imagePullPolicy: IfNotPresent
           args: [run, --user, jstrata, --host-name, "$(NODE)"]
           env:

@@ -18,7 +18,7 @@ spec:
       imagePullPolicy: IfNotPresent
     # The sidecar, and its volume.
     - name: jstrata
-      image: localhost/jstrata:latest
+      image: localhost/jstrata:1.1.0
       imagePullPolicy: IfNotPresent
       args: [run]
       securityContext:

@@ -61,3 +61,10 @@ void query_command_note_expiry(const Query *query, const char *consequence) {
     if (expired_ms != TIME_EARLIEST)
         g_message("samples before %s have expired: %s", format_time(expired_ms).text, consequence);
 }
+
+void query_command_note_peers(const json_t *result) {
+    const char *service;
+    json_t *note;
+    json_object_foreach (json_object_get(result, "peer_notes"), service, note)
+        g_message("%s", json_string_value(note));
+}

@@ -25,3 +25,6 @@ Db *query_command_open(const char *store_path, const char *config_path, GError *
 
 /* If samples of the selection have expired, says so, and what follows from it. */
 void query_command_note_expiry(const Query *query, const char *consequence);
+
+/* Prints the result's "peer_notes". */
+void query_command_note_peers(const json_t *result);

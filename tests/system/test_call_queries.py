@@ -91,6 +91,20 @@ def test_a_loopback_peer_is_a_service_only_within_its_network(past, expired):
         } == expected
 
 
+def test_totals_by_peer_say_how_much_has_no_peer(past, store):
+    shutil.copy(past.path, store.path)
+    commands = ["dependencies"], ["categories", "--by", "peer"]
+    assert all("has no peer" not in store.run(*command).stderr for command in commands)
+    with private_tables.writing(store) as db:
+        db.execute("UPDATE attributes SET peer_id = 0 WHERE statement_id")
+    percent = store.value(
+        "SELECT 100 * sum(weight_ms * (peer IS NULL)) / sum(weight_ms) FROM samples"
+        " WHERE activity = 'network' AND service = 'checkout'"
+    )
+    for command in commands:
+        assert f"{percent}% of the network time of checkout has no" in store.run(*command).stderr
+
+
 def test_a_peer_is_no_service_once_that_has_ended(past, store):
     shutil.copy(past.path, store.path)
     with private_tables.writing(store) as db:

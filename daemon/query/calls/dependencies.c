@@ -1,6 +1,7 @@
 #include "query/calls/dependencies.h"
 
 #include "query/calls/listeners.h"
+#include "query/calls/missing_peers.h"
 #include "query/selection/values.h"
 #include "store/read/shape_totals.h"
 #include "util/hash.h"
@@ -17,6 +18,7 @@ typedef struct {
 typedef struct {
     const Query *query;
     Listeners *listeners;
+    MissingPeers *missing;
     GArray *dependencies;
     IdMap places;      /* by key: the index plus 1 */
     IdMap category_ms; /* by key and category */
@@ -55,6 +57,7 @@ static void add_total(Reader *reader, const Slice *slice, const ShapeTotal *tota
 
 static void add_slice(const Slice *slice, gpointer data) {
     Reader *reader = data;
+    missing_peers_add(reader->missing, slice);
     if (slice->source != SOURCE_VIRTUAL)
         add_to(&reader->jvm_ms, GPOINTER_TO_SIZE(slice->jvm->service), slice->weight_ms);
     for (guint i = 0; i < slice->total_count; i++) {
@@ -83,7 +86,9 @@ static json_t *dependency_to_json(const Reader *reader, const Dependency *depend
 json_t *query_dependencies(Query *query, GError **error) {
     g_autoptr(Listeners) listeners = listeners_read(query->dictionary);
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Dependency));
-    Reader reader = {.query = query, .listeners = listeners, .dependencies = all};
+    g_autoptr(MissingPeers) missing = missing_peers_new();
+    Reader reader = {
+        .query = query, .listeners = listeners, .missing = missing, .dependencies = all};
     gint64 limit = DEFAULT_LIMIT;
     Coverage coverage;
     json_t *result = NULL;
@@ -94,8 +99,9 @@ json_t *query_dependencies(Query *query, GError **error) {
         for (guint i = 0; i < MIN(all->len, limit); i++)
             json_array_append_new(rows,
                                   dependency_to_json(&reader, &g_array_index(all, Dependency, i)));
-        result = json_pack("{sI si ss? so}", "dumps", (json_int_t)coverage.dumps, "total", all->len,
-                           "note", coverage_note(&coverage), "dependencies", rows);
+        result = json_pack("{sI si ss? so so}", "dumps", (json_int_t)coverage.dumps, "total",
+                           all->len, "note", coverage_note(&coverage), "peer_notes",
+                           missing_peers_notes(missing), "dependencies", rows);
     }
     id_map_clear(&reader.places);
     id_map_clear(&reader.category_ms);

@@ -2,6 +2,7 @@
 
 #include "query/calls/futures.h"
 #include "query/calls/listeners.h"
+#include "query/calls/missing_peers.h"
 #include "query/selection/values.h"
 #include "query/series/call_grouping.h"
 #include "query/series/distribution.h"
@@ -27,6 +28,7 @@ typedef struct {
     const Query *query;
     CallGrouping by;
     Listeners *listeners;
+    MissingPeers *missing;
     Dictionary *dictionary;
     GHashTable *categories; /* of Group, by name */
     IdMap on_futures;
@@ -83,6 +85,8 @@ static void note_service(Group *peer, const char *service) {
 static void add_slice(const Slice *slice, gpointer data) {
     Reader *reader = data;
     g_hash_table_add(reader->jvms, (gpointer)slice->jvm);
+    if (reader->by == FACT_PEER)
+        missing_peers_add(reader->missing, slice);
     for (const ShapeTotal *total = slice->totals; total != slice->totals + slice->total_count;
          total++) {
         Group *groups[LEVELS];
@@ -216,9 +220,11 @@ json_t *query_categories(Query *query, GError **error) {
     if (by != CALLS_BY_CATEGORY)
         scan_ask_for_whole_stacks(query->scan, G_MAXINT64);
     g_autoptr(Listeners) listeners = listeners_read(query->dictionary);
+    g_autoptr(MissingPeers) missing = missing_peers_new();
     Reader reader = {.query = query,
                      .by = by,
                      .listeners = listeners,
+                     .missing = missing,
                      .dictionary = query->dictionary,
                      .categories = categories,
                      .jvms = jvms,
@@ -245,10 +251,11 @@ json_t *query_categories(Query *query, GError **error) {
             json_array_append_new(rows, row);
     }
     return query_result(query,
-                        json_pack("{si sI si so so so?}", "total",
+                        json_pack("{si sI si so so so? so}", "total",
                                   g_hash_table_size(categories) - (futures != NULL), "dumps",
                                   (json_int_t)coverage.dumps, "jvms", g_hash_table_size(jvms),
                                   "rollups_until_ms", query_rollups_until(query), "categories",
-                                  rows, "futures", futures),
+                                  rows, "futures", futures, "peer_notes",
+                                  missing_peers_notes(missing)),
                         error);
 }

@@ -26,6 +26,7 @@ export interface Dependency {
 export interface Dependencies {
   total: number;
   note: string | null;
+  peer_notes: Record<string, string>;
   dependencies: Dependency[];
 }
 

@@ -346,6 +346,7 @@ export interface Categories {
   rollups_until_ms: number | null;
   categories: Category[];
   futures: Category | null;
+  peer_notes: Record<string, string>;
 }
 
 export interface Metrics extends Buckets {

@@ -109,6 +109,7 @@ static void print(const Query *query, const json_t *result, TableFormat format) 
                       : "");
     else if (json_integer_value(json_object_get(result, "jvms")) > 1)
         g_message("the mean and the percentiles count threads per JVM");
+    query_command_note_peers(result);
     query_command_note_expiry(query, "that time is in the totals, but not in the percentiles");
 }
 

@@ -30,6 +30,7 @@ static void print(G_GNUC_UNUSED const Query *query, const json_t *result, TableF
     if (total > (json_int_t)json_array_size(rows))
         g_message("these are %zu of %" JSON_INTEGER_FORMAT " rows; see --limit",
                   json_array_size(rows), total);
+    query_command_note_peers(result);
     if (json_is_string(json_object_get(result, "note")))
         g_message("%s", json_string_value(json_object_get(result, "note")));
 }

@@ -26,8 +26,7 @@ const OTHER = "(other)";
 
 const NEEDS_SETTING =
   "jstrata reads these from a live JVM, and only with the setting read-requests.";
-const WHY_EMPTY: Record<Grouping, string> = {
-  category: "This view shows time in JDBC, HTTP and other known client libraries.",
+const WHY_EMPTY: Record<CallKey, string> = {
   peer: "Only the samples of a live JVM have peers.",
   path: "Only the samples of a live JVM have files.",
   statement: NEEDS_SETTING,
@@ -147,10 +146,17 @@ function Groups({ by, answer }: { by: Grouping; answer: Categories }) {
     ? [...known, { ...futures, category: FUTURES }].sort((a, b) => b.total_ms - a.total_ms)
     : known;
   const chosen = rows.find((row) => nameOf(row) === route.category) ?? rows[0];
-  if (!chosen) {
-    const what = by === "category" ? "external calls" : plural.toLowerCase();
-    return <EmptySelection title={`No ${what} in this selection`}>{WHY_EMPTY[by]}</EmptySelection>;
-  }
+  if (!chosen)
+    return by === "category" ? (
+      <EmptySelection title="No known client library in this selection">
+        The categories are JDBC, HTTP and other common clients. For calls over plain sockets, see
+        the <a href={linkTo({ "calls-by": "peer" })}>time by peer</a>.
+      </EmptySelection>
+    ) : (
+      <EmptySelection title={`No ${plural.toLowerCase()} in this selection`}>
+        {WHY_EMPTY[by]}
+      </EmptySelection>
+    );
   const [name, isFutures] = [nameOf(chosen), !known.includes(chosen)];
   const all = rows.map(nameOf).filter((each) => each !== OTHER);
   const names = (by === "category" ? all : all.slice(0, CHARTED)).sort();
@@ -171,6 +177,9 @@ function Groups({ by, answer }: { by: Grouping; answer: Categories }) {
   const title = `Threads ${subject}${jvms > 1 ? ", per JVM" : ""}`;
   return (
     <>
+      {Object.values(answer.peer_notes).map((note) => (
+        <Note warn>{note}</Note>
+      ))}
       {isFutures && (
         <Note>
           A stack does not show what will complete a future. It can be an external call, as after

@@ -174,7 +174,7 @@ export function MapView() {
   const { route, service, selection, revision } = useScope();
   const link = useLink();
   const answer = useApi("dependencies", { ...selection, limit: 2000 }, revision);
-  const show = ({ dependencies: all, note }: Dependencies) => {
+  const show = ({ dependencies: all, note, peer_notes: peerNotes }: Dependencies) => {
     const rows = route["whole-host"] ? all : around(service, all);
     if (!rows.length)
       return (
@@ -186,6 +186,7 @@ export function MapView() {
     return (
       <>
         {note && <Note warn>{note}</Note>}
+        {Object.hasOwn(peerNotes, service) && <Note warn>{peerNotes[service]}</Note>}
         {rows.length > MOST_DRAWN && (
           <Note>The map shows the largest {partOf(MOST_DRAWN, rows.length, "row")}.</Note>
         )}

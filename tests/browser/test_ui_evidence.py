@@ -62,6 +62,8 @@ def test_a_finding_leads_to_its_root_and_its_cause_in_another_service(page, chai
     finding = chain.value("SELECT min(finding_id) FROM findings WHERE service = 'front'")
     page.open(serve(of=chain), service="front", finding=finding, jvm_id=1, pool="web-*")
     page.expect_text(".root", "leads to back, pid 72", "Orders.java:31", "in api-1")
+    assert page.texts(".culprit")[1].startswith("In front, it starts at")
+    page.expect_text(".findings-strip", "Show its cause")
     page.expect_text(".stack", "Db.query")
     assert page.texts(".stack-app .frame-name") == ["com.acme.Orders.save"]
     page.check_accessibility()

@@ -84,6 +84,11 @@ export function FindingList({
               <FindingTime finding={finding} now={now} />
               <span class="finding-summary">{summaryOf(finding)}</span>
             </a>
+            {finding.cause_id !== null && String(finding.cause_id) !== chosen && (
+              <a class="tag" href={linkOf({ ...finding, finding_id: finding.cause_id })}>
+                Show its cause
+              </a>
+            )}
             {findings
               .filter(({ cause_id }) => cause_id === finding.finding_id)
               .slice(0, 3)
@@ -95,6 +100,7 @@ export function FindingList({
                   title={summaryOf(symptom)}
                 >
                   + {kindName(symptom.kind)}
+                  {symptom.service !== finding.service && ` in ${symptom.service}`}
                 </a>
               ))}
           </li>

@@ -174,18 +174,19 @@ function FindingDetails({ finding, symptoms }: { finding: Finding; symptoms: Fin
         <a href={linkTo({ finding: undefined })}>Close</a>
       </div>
       <p class="evidence-summary">{summaryOf(finding)}</p>
+      {root && <RootLine finding={finding} root={root} />}
       {culprit?.app_frame && (
         <p class="culprit">
-          <span>Start at</span>
+          <span>{root ? `In ${finding.service}, it starts at` : "Start at"}</span>
           <FrameName name={culprit.app_frame.method} app />
           <SourceLink frame={culprit.app_frame} tabbable />
           <span class="clipped">in {threadText(culprit.thread_id, culprit.thread_name)}</span>
         </p>
       )}
-      {root && <RootLine finding={finding} root={root} />}
       <NextSteps finding={finding} />
       <FindingList
         findings={symptoms}
+        chosen={String(finding.finding_id)}
         withService={symptoms.some(({ service }) => service !== finding.service)}
         now={now}
         selection={selection}

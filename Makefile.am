@@ -162,17 +162,18 @@ libjstrata_a_SOURCES += \
 
 libjstrata_a_SOURCES += \
 	daemon/query/calls/call.c daemon/query/calls/dependencies.c daemon/query/calls/futures.c \
-	daemon/query/calls/listeners.c daemon/query/captures/details.c \
-	daemon/query/captures/method_timings.c daemon/query/captures/report.c \
-	daemon/query/findings.c daemon/query/jvms.c daemon/query/memory/class_growth.c \
-	daemon/query/memory/histograms.c daemon/query/overview.c daemon/query/profile/batches.c \
-	daemon/query/profile/busy_dumps.c daemon/query/profile/first_seen.c \
-	daemon/query/profile/hotspots.c daemon/query/profile/locations.c \
-	daemon/query/profile/profile.c daemon/query/profile/search.c \
-	daemon/query/profile/trace_list.c daemon/query/profile/trace_totals.c \
-	daemon/query/profile/traces.c daemon/query/profile/transforms.c \
-	daemon/query/profile/tree.c daemon/query/sandbox/capacity.c daemon/query/sandbox/child.c \
-	daemon/query/sandbox/limits.c daemon/query/sandbox/queue.c daemon/query/sandbox/reply.c \
+	daemon/query/calls/listeners.c daemon/query/calls/missing_peers.c \
+	daemon/query/captures/details.c daemon/query/captures/method_timings.c \
+	daemon/query/captures/report.c daemon/query/findings.c daemon/query/jvms.c \
+	daemon/query/memory/class_growth.c daemon/query/memory/histograms.c \
+	daemon/query/overview.c daemon/query/profile/batches.c daemon/query/profile/busy_dumps.c \
+	daemon/query/profile/first_seen.c daemon/query/profile/hotspots.c \
+	daemon/query/profile/locations.c daemon/query/profile/profile.c \
+	daemon/query/profile/search.c daemon/query/profile/trace_list.c \
+	daemon/query/profile/trace_totals.c daemon/query/profile/traces.c \
+	daemon/query/profile/transforms.c daemon/query/profile/tree.c \
+	daemon/query/sandbox/capacity.c daemon/query/sandbox/child.c daemon/query/sandbox/limits.c \
+	daemon/query/sandbox/queue.c daemon/query/sandbox/reply.c \
 	daemon/query/selection/capture_filter.c daemon/query/selection/parameters.c \
 	daemon/query/selection/query.c daemon/query/selection/selection.c \
 	daemon/query/selection/times.c daemon/query/selection/values.c daemon/query/series/axis.c \
@@ -343,7 +344,8 @@ dist_doc_DATA = README.md daemon/service/jstrata.conf daemon/diagnose/rules/rule
 	daemon/service/grafana-dashboard.json
 
 picturesdir = $(docdir)/pictures
-dist_pictures_DATA = man/pictures/evidence.png man/pictures/service.png
+dist_pictures_DATA = man/pictures/evidence.png man/pictures/map.png \
+	man/pictures/service.png man/pictures/tree.png
 
 jstrata.service: daemon/service/jstrata.service.in Makefile
 	$(AM_V_GEN)sed 's|@bindir[@]|$(bindir)|' $< > $@

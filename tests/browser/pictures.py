@@ -18,19 +18,28 @@ def save(page, name):
 
 
 def take_pictures(page, url, store):
-    finding = store.rows("SELECT * FROM findings WHERE kind = 'lock_convoy'")[0]
+    """It takes the walkthrough's steps."""
     first_ms, last_ms = store.rows("SELECT min(time_ms), max(time_ms) FROM dumps")[0].values()
-    service = f"{url}#service=shop&from={first_ms}&to={last_ms}"
-
     page.resize(1200, 800)
-    page.driver.get(service)
-    page.until(page.tree)
+    page.driver.get(f"{url}#service=storefront&from={first_ms}&to={last_ms}")
+    page.click("Pool exhausted", ".findings-strip")
+    page.expect_text(".root", "PriceCache.java")
     save(page, "service")
 
-    page.driver.get("about:blank")
-    page.driver.get(f"{service}&finding={finding['finding_id']}")
-    page.expect_text("main", "PriceCache.java")
+    page.resize(1200, 1080)
+    page.click("Show the finding that caused this")
+    page.expect_text(".evidence-groups", "PriceCache.java")
     save(page, "evidence")
+
+    page.resize(1200, 800)
+    page.click("Call tree", ".tabs")
+    page.until(page.tree)
+    save(page, "tree")
+
+    page.resize(1200, 640)
+    page.click("Map", ".tabs")
+    page.expect_text(".map", "storefront")
+    save(page, "map")
 
 
 def main(scratch):
@@ -41,8 +50,7 @@ def main(scratch):
         store = Store(re.search(r"--db (\S+)", demo.stdout)[1])
         recovered = "SELECT max(time_ms) > (SELECT min(ended_ms) + 15000 FROM findings) FROM dumps"
         store.wait_for(recovered, timeout=180)
-        for command in (["findings"], ["tree", "--activity", "blocked", "--by", "line"]):
-            print(store.run(*command).stdout)
+        print(store.run("findings").stdout)
         driver = start_chromium()
         take_pictures(Page(driver), re.search(r"http://127\S+", demo.stdout)[0], store)
     finally:

@@ -4,7 +4,7 @@
 
 #define LOCKS "java.util.concurrent.locks."
 
-enum { MOST_PROBES = 64, MOST_HOLDERS = 256, STAMPED_READERS = 0x7f };
+enum { MOST_PROBES = 64, MOST_HOLDERS = 256, MOST_CANCELLED = 16, STAMPED_READERS = 0x7f };
 
 static int64_t id_of(Vm *vm, Address thread) {
     return (int64_t)facts_thread_field(vm, thread, "tid");
@@ -58,6 +58,16 @@ static uint32_t read_holds(Vm *vm, Address sync, Class *class) {
     return state.type == 'J' ? bits >> 32 : (uint32_t)bits >> 16;
 }
 
+/* The thread that the next release wakes. A node without a thread has been cancelled. */
+static Address first_in_queue(Vm *vm, Address sync) {
+    Address node = object_get(vm, sync, "head"), thread = 0;
+    for (int i = 0; i < MOST_CANCELLED && node && !thread; i++) {
+        node = object_get(vm, node, "next");
+        thread = object_get(vm, node, "waiter") ?: object_get(vm, node, "thread");
+    }
+    return thread;
+}
+
 uint64_t locks_read(Inquiry *inquiry, unsigned question) {
     Vm *vm = inquiry->sample->vm;
     Address lock = facts_thread_field(vm, inquiry_thread(inquiry, question), "parkBlocker");
@@ -75,7 +85,8 @@ uint64_t locks_read(Inquiry *inquiry, unsigned question) {
     uint32_t holds = has_readers ? read_holds(vm, lock, class) : 0;
     AnswerRecord *answer = inquiry_add(inquiry, question, ANSWER_LOCK, NULL);
     answer->thread_id = owner;
+    answer->next_id = id_of(vm, first_in_queue(vm, lock));
     answer->readers = holds;
-    return digest_add(digest_add(lock, owner),
-                      holds ? add_read_holders(inquiry, question, lock, holds) : 0);
+    uint64_t digest = digest_add(digest_add(lock, owner), answer->next_id);
+    return digest_add(digest, holds ? add_read_holders(inquiry, question, lock, holds) : 0);
 }

@@ -46,6 +46,7 @@ typedef struct {
         } poll;
         struct {
             int64_t thread_id; /* the owner or 0, the holder, or the other worker */
+            int64_t next_id;   /* the first in the lock's queue, or 0 */
             uint32_t readers;
         };
         struct {

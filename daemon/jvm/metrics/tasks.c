@@ -262,6 +262,28 @@ gboolean tasks_stood_still(const Tasks *tasks, const Thread *thread) {
            tasks_is_same_cpu(strtoll(file.text, NULL, 10) / 1000, thread);
 }
 
+static gboolean is_asleep(const Tasks *tasks, const Task *task) {
+    ProcText file;
+    ProcStat stat;
+    return task && read_kept(tasks, task, "stat", task->state_fd, &file) &&
+           procfs_parse_stat(file.text, &stat) && stat.state != 'R';
+}
+
+gboolean tasks_slept_since_dump(const Tasks *tasks, const Thread *thread) {
+    const Task *task = g_hash_table_lookup(tasks->by_jvm_tid, GINT_TO_POINTER(thread->os_tid));
+    return is_asleep(tasks, task) && tasks_stood_still(tasks, thread);
+}
+
+/* It counts the turns on a CPU, since one can be too short to show in the CPU time. */
+gboolean tasks_slept_since_scan(const Tasks *tasks, const Thread *thread) {
+    const Task *task = g_hash_table_lookup(tasks->by_jvm_tid, GINT_TO_POINTER(thread->os_tid));
+    ProcText file;
+    return tasks->has_schedstat && is_asleep(tasks, task) &&
+           tasks_is_same_cpu(task->cpu_us, thread) &&
+           read_kept(tasks, task, "schedstat", task->times_fd, &file) &&
+           strtoll(strrchr(file.text, ' ') ?: "", NULL, 10) == task->runs;
+}
+
 /* Waiting for threads to stop, it spins on JDK 8, and naps again and again on later ones. */
 gint64 tasks_vm_thread_busy_us(const Tasks *tasks) {
     const Task *task = g_hash_table_lookup(tasks->by_tid, GINT_TO_POINTER(tasks->vm_thread_tid));

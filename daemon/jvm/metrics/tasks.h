@@ -34,6 +34,11 @@ static inline gboolean tasks_is_same_cpu(gint64 total_cpu_us, const Thread *thre
 /* Whether a thread of an annotated dump has not run since. FALSE if the kernel does not say. */
 gboolean tasks_stood_still(const Tasks *tasks, const Thread *thread);
 
+/* The same, and it has not been woken either. The kernel counts CPU time only now and then, so a
+ * thread that runs can seem to stand still for some milliseconds. */
+gboolean tasks_slept_since_dump(const Tasks *tasks, const Thread *thread);
+gboolean tasks_slept_since_scan(const Tasks *tasks, const Thread *thread);
+
 /* Roughly how long the thread that runs safepoints has been at work, as of the last scan. */
 gint64 tasks_vm_thread_busy_us(const Tasks *tasks);
 

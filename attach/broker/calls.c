@@ -35,7 +35,11 @@ static CallKind kind_of(long number, uint64_t second_argument) {
     case SYS_fsync:
     case SYS_fdatasync:
     case SYS_ftruncate:
+    case SYS_fallocate:
         return CALL_WRITES;
+    case SYS_fcntl:
+    case SYS_flock:
+        return CALL_LOCKS;
 #ifdef SYS_poll
     case SYS_poll:
 #endif
@@ -127,6 +131,14 @@ static bool serve(const Process *process, const CallsRequest *request, CallsAnsw
     return has_same_user(process);
 }
 
+/* This worker needs only the /proc folder. */
+static void close_the_rest(Process *process) {
+    close_fd(&process->root);
+    close_fd(&process->working_folder);
+    close_fd(&process->executable);
+    close_fd(&process->environment);
+}
+
 void calls_run(int channel, const BrokerHello *hello) {
     Process process = {0};
     alarm(STEP_SECONDS);
@@ -134,6 +146,7 @@ void calls_run(int channel, const BrokerHello *hello) {
     BrokerAnswer greeting = {obstacle ?: *process.libjvm ? OBSTACLE_NONE : OBSTACLE_NOT_JVM, 0, 0};
     if (!message_send(channel, &greeting, sizeof greeting, -1) || greeting.obstacle)
         return;
+    close_the_rest(&process);
     struct stat network = {0};
     (void)fstatat(process.proc, "ns/net", &network, 0);
     alarm(0);

@@ -33,6 +33,7 @@ typedef enum {
     CALL_CONNECTS,
     CALL_READS,
     CALL_WRITES,
+    CALL_LOCKS, /* a file */
     CALL_POLLS, /* one descriptor, whose number is in the JVM's memory */
     CALL_KIND_COUNT,
 } CallKind;

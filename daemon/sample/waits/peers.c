@@ -151,31 +151,39 @@ static void resolve_polls(Peers *peers, const Inquiry *inquiry, const GArray *an
     }
 }
 
-static gboolean has_frame_named(const Stack *stack, const char *word) {
+/* With a timeout, a thread waits for its connection in poll(2), as it does for room to write. */
+static gboolean is_connecting(const Stack *stack) {
     for (guint i = 0; i < MIN(stack->depth, CONNECT_FRAMES); i++) {
-        if (strstr(strrchr(stack->frames[i]->method, '.') ?: "", word))
+        const char *method = stack->frames[i]->method;
+        if (!g_str_has_prefix(method, "java.net.") && !g_str_has_prefix(method, "sun.nio.ch."))
+            break;
+        if (strstr(strrchr(method, '.'), "onnect"))
             return TRUE;
     }
     return FALSE;
 }
 
-/* With a timeout, a thread waits for its connection in poll(2). */
 static IoKind io_of(const KnownCall *call, const Thread *thread) {
-    if (call->kind == CALL_READS)
-        return IO_READING;
-    return call->kind == CALL_CONNECTS || (call->inode && has_frame_named(thread->stack, "onnect"))
-               ? IO_CONNECTING
-               : IO_WRITING;
+    if (call->kind == CALL_WRITES)
+        return is_connecting(thread->stack) ? IO_CONNECTING : IO_WRITING;
+    return call->kind == CALL_CONNECTS ? IO_CONNECTING
+           : call->kind == CALL_READS  ? IO_READING
+                                       : IO_NONE;
 }
 
 static const char *keep_endpoint(Dump *dump, const Endpoint *endpoint) {
     return g_string_chunk_insert_const(dump->text, endpoint_text(endpoint).text);
 }
 
-/* The ends of a socket never change. Its queues are of use only if they were read during the call,
- * and are worth a new table only if the call lasts. */
+/* Unlike a TCP socket, it can be connected again, to another peer. */
+static gboolean is_udp(const KnownCall *call) {
+    return call->table == TABLE_UDP || call->table == TABLE_UDP6;
+}
+
+/* A socket's queues are of use only if they were read during the call, and are worth a new table
+ * only if the call lasts. */
 static gint64 table_wanted_since(const KnownCall *call, const SocketRow *row, gint64 began_us) {
-    if (!row)
+    if (!row || is_udp(call))
         return call->since_us;
     if (call->since_us >= began_us)
         return 0;
@@ -192,8 +200,8 @@ static gboolean describe_socket(const Peers *peers, const KnownCall *call, gint6
     g_autoptr(SocketTable) table = network_table(peers->network, process, call->table, since_us);
     const SocketRow *row = socket_table_find(table, call->inode);
     gboolean is_fresh = table && table->read_us >= call->since_us;
-    if (!row || !row->peer.port)
-        return row || is_fresh;
+    if (!row || !row->peer.port || (is_udp(call) && !is_fresh))
+        return is_fresh || (row && !row->peer.port);
     thread->call.io = io_of(call, thread);
     thread->call.peer = keep_endpoint(dump, &row->peer);
     thread->call.local = keep_endpoint(dump, &row->local);

@@ -68,6 +68,7 @@ typedef struct {
     Stack *stack;              /* owned; NULL for a thread without frames */
     const char *native_frames; /* under its native method, one a line, innermost first; or NULL */
     Call call;
+    guint namesake; /* if not 0, tells its executor from others whose threads have such names */
     guint first_lock, lock_count; /* its part of Dump.locks */
 } Thread;
 

@@ -46,9 +46,9 @@ static void record_calls(Fixture *fixture, const char *service, gint64 from_ms, 
         dump_add_lock(
             dump,
             (Lock){.role = LOCK_PARKED, .address = 8, .class_name = "Sync", .readers = i % 2 * 3});
-        const PoolLevel levels[] = {{"worker-*", 1, 3, 2, 10, i},
-                                    {"worker-*", 4, 1, 1, G_MAXINT32, 0},
-                                    {text_in(dump, "%s-db", service), 0, 5, 5, -1, 0}};
+        const PoolLevel levels[] = {{"worker-*", 1, 3, 2, 10, i, FALSE},
+                                    {"worker-*", 4, 1, 1, G_MAXINT32, 0, FALSE},
+                                    {text_in(dump, "%s-db", service), 0, 5, 5, -1, 0, FALSE}};
         g_array_append_vals(dump->pool_levels, levels, G_N_ELEMENTS(levels));
         recording_add_dump(recording, dump);
     }

@@ -21,7 +21,7 @@ static bool is_worker(const Class *class) {
            g_str_has_suffix(class->name, ".QueuedThreadPool$Runner");
 }
 
-/* A factory of threads often wraps the worker in a small Runnable of its own. */
+/* A factory of threads often wraps the worker in a small Runnable or Thread of its own. */
 static Address pool_of_task(Vm *vm, Address task) {
     Address tasks[MOST_WRAPPED] = {task};
     for (unsigned i = 0, count = 1; i < count; i++) {
@@ -49,7 +49,7 @@ static Address pool_of_thread(Vm *vm, Address thread) {
         return pool_of_task(vm, task);
     return class_is_a(vm, object_class(vm, thread), CONCURRENT "ForkJoinWorkerThread")
                ? object_get(vm, thread, "pool")
-               : 0;
+               : pool_of_task(vm, thread);
 }
 
 static bool has_field(Vm *vm, Address object, const char *name) {

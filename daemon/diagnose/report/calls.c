@@ -32,11 +32,19 @@ static void say_socket(Report *report, const TrackedThread *thread, const char *
     if (call->io == IO_CONNECTING)
         say(report, " to accept a connection");
     else if (call->io == IO_WRITING)
-        say(report, " to read, with %s still unsent", format_size(call->unsent_bytes).text);
+        say(report, " to read");
     else
         say(report, " to answer");
     if (call->statement)
         say_quoted(report, call->io == IO_READING ? " " : ", for ", call->statement);
+    if (call->unsent_bytes) {
+        say(report, ", with %s still unsent", format_size(call->unsent_bytes).text);
+        report_fact(report, "unsent_bytes", json_integer(call->unsent_bytes));
+    }
+    if (call->unread_bytes) {
+        say(report, ", while %s from it lay unread", format_size(call->unread_bytes).text);
+        report_fact(report, "unread_bytes", json_integer(call->unread_bytes));
+    }
 }
 
 static void add_fact(Report *report, const char *key, const char *text) {
@@ -73,7 +81,10 @@ void say_level(Report *report, const PoolLevel *level) {
     else if (level->maximum > 0 && level->queued > 0)
         say(report, " The pool had %d of at most %d, and grows only when its queue is full.",
             level->workers, level->maximum);
-    if (level->queued >= 0)
+    if (level->is_scheduler && level->queued > 0)
+        say(report, " Its queue had %d task%s, due or not.", level->queued,
+            level->queued == 1 ? "" : "s");
+    else if (level->queued >= 0)
         say(report, " %d task%s waited in its queue.", level->queued,
             level->queued == 1 ? "" : "s");
     if (level->maximum >= 0)

@@ -9,13 +9,14 @@ void pool_free(gpointer data) {
     g_free(pool);
 }
 
-static Pool *take_pool(Tracker *tracker, const char *name) {
-    Pool *pool = g_hash_table_lookup(tracker->pools, name);
+static Pool *take_pool(Tracker *tracker, const char *name, guint namesake) {
+    guint64 hash = hash_text(namesake, name);
+    Pool *pool = g_hash_table_lookup(tracker->pools, &hash);
     if (!pool) {
         pool = g_new0(Pool, 1);
         pool->name = g_strdup(name);
-        pool->hash = hash_text(0, name);
-        g_hash_table_insert(tracker->pools, pool->name, pool);
+        pool->hash = hash;
+        g_hash_table_insert(tracker->pools, &pool->hash, pool);
     }
     pool->references++;
     return pool;
@@ -23,7 +24,7 @@ static Pool *take_pool(Tracker *tracker, const char *name) {
 
 static void release_pool(Tracker *tracker, Pool *pool) {
     if (--pool->references == 0)
-        g_hash_table_remove(tracker->pools, pool->name);
+        g_hash_table_remove(tracker->pools, &pool->hash);
 }
 
 void leave_pools(Tracker *tracker, Pool *pool, Pool *executor) {
@@ -49,10 +50,10 @@ void name_thread(Tracker *tracker, TrackedThread *thread, const char *name) {
     Pool *old_pool = thread->pool, *old_executor = thread->executor;
     g_autoptr(GString) folded = g_string_new(NULL);
     pool_from_thread_name(folded, name);
-    thread->pool = take_pool(tracker, folded->str);
+    thread->pool = take_pool(tracker, folded->str, 0);
     thread->pool->threads++;
     narrow_to_executor(folded, name);
-    thread->executor = take_pool(tracker, folded->str);
+    thread->executor = take_pool(tracker, folded->str, thread->namesake);
     thread->executor->members++;
     if (old_pool)
         leave_pools(tracker, old_pool, old_executor);
@@ -98,6 +99,28 @@ void count_in_executor(const Tracker *tracker, TrackedThread *thread) {
     executor->busy_workers++;
     executor->running_workers += thread_activity(thread) == ACTIVITY_RUNNING;
     executor->result_waiters += info->primitive == PRIMITIVE_FUTURE;
+}
+
+static gboolean has_backlog(const PoolLevel *level) {
+    return level->queued > 0 && !level->is_scheduler && level->workers >= 2 &&
+           level->busy == level->workers;
+}
+
+void mark_loops_that_hold_up_tasks(Tracker *tracker) {
+    const GArray *levels = tracker->dump->pool_levels;
+    for (guint i = 0; i < levels->len; i++) {
+        const PoolLevel *level = &g_array_index(levels, PoolLevel, i);
+        const TrackedThread *worker =
+            has_backlog(level) ? g_hash_table_lookup(tracker->by_id, &level->thread_id) : NULL;
+        if (!worker || (int)worker->executor->busy_workers >= level->busy ||
+            thread_pool_level(tracker, worker) != level)
+            continue;
+        FOR_EACH_THREAD (thread, tracker->threads) {
+            if (thread->executor == worker->executor && !thread_is_worker(thread) &&
+                tracker_mark_busy(tracker, thread))
+                count_in_executor(tracker, thread);
+        }
+    }
 }
 
 const PoolLevel *thread_pool_level(const Tracker *tracker, const TrackedThread *thread) {

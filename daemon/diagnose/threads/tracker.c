@@ -37,7 +37,7 @@ Tracker *tracker_new(Rules *rules) {
     tracker->history = history_new();
     tracker->helpers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     tracker->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, thread_free);
-    tracker->pools = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, pool_free);
+    tracker->pools = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, pool_free);
     return tracker;
 }
 
@@ -136,7 +136,9 @@ int thread_find_frame(const TrackedThread *thread, const char *pattern) {
 }
 
 static void update_thread(Tracker *tracker, TrackedThread *thread, const Thread *sample) {
-    if (!thread->name || !g_str_equal(thread->name, sample->name))
+    gboolean changes_executor = sample->namesake && sample->namesake != thread->namesake;
+    thread->namesake = sample->namesake ?: thread->namesake;
+    if (!thread->name || !g_str_equal(thread->name, sample->name) || changes_executor)
         name_thread(tracker, thread, sample->name);
     thread->sample = sample;
     thread->generation = tracker->generation;
@@ -219,5 +221,6 @@ void tracker_advance(Tracker *tracker, Dump *dump, gint64 step_ms) {
     }
     if (g_hash_table_size(tracker->by_id) > tracker->threads->len)
         g_hash_table_foreach_remove(tracker->by_id, retire_if_gone, tracker);
+    mark_loops_that_hold_up_tasks(tracker);
     wait_graph_build(tracker);
 }

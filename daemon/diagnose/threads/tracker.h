@@ -48,6 +48,7 @@ struct TrackedThread {
     gint64 id;
     char *name;
     Pool *pool, *executor;
+    guint namesake;   /* as a sample last gave it */
     guint generation; /* of the last dump that had it */
     guint64 shape_hash;
     Streak still; /* the same stack, and no CPU */
@@ -96,7 +97,7 @@ typedef struct {
     GPtrArray *busy;      /* those that have frames and are not idle */
     GPtrArray *waiters;   /* those that are queued, or whose wait leads to another thread */
     GHashTable *by_id;    /* owns the threads */
-    GHashTable *pools;    /* by name */
+    GHashTable *pools;    /* by hash */
     GHashTable *helpers;
     gboolean has_carriers, has_virtual_threads; /* in any dump so far */
     struct {

@@ -16,10 +16,12 @@ typedef struct {
     gint64 found_us, read_us;
     gint64 searched_us; /* for pools of connections */
     gboolean has_connections;
+    guint namesake; /* for Thread.namesake */
 
     /* In the present sample. */
     guint64 counted_in;
     Thread *first;
+    char *name;
     int workers, busy;
     gboolean has_run, is_unread;
 } Pool;
@@ -36,6 +38,7 @@ struct PoolTracker {
     GHashTable *workers; /* by the thread's id */
     GPtrArray *pools;    /* of the present sample, in the order of their first threads */
     guint64 sample, count;
+    guint namesakes;
 };
 
 static void set_pool(Worker *worker, Pool *pool) {
@@ -220,21 +223,58 @@ static void take_answer(PoolTracker *tracker, Inquiry *inquiry, const Answer *an
     }
 }
 
+static char *name_of_pool(Dump *dump, const Thread *worker) {
+    g_autoptr(GString) name = g_string_new(NULL);
+    pool_from_thread_name(name, worker->name);
+    return g_string_chunk_insert_const(dump->text, name->str);
+}
+
+/* While a worker's pool is unknown, the count of any pool with such threads may be too low. */
+static GHashTable *find_uncertain_names(const PoolTracker *tracker, const Inquiry *inquiry) {
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!has_strangers(tracker, inquiry->now_us))
+        return names;
+    for (guint i = 0; i < inquiry->dump->threads->len; i++) {
+        const Thread *thread = dump_thread(inquiry->dump, i);
+        if (is_stranger(worker_of(tracker, thread->id), inquiry->now_us))
+            g_hash_table_add(names, name_of_pool(inquiry->dump, thread));
+    }
+    return names;
+}
+
+/* Executors of one thread each, such as shards, do the work of one pool and so stay together. */
+static void tell_namesakes_apart(PoolTracker *tracker, const Dump *dump) {
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < tracker->pools->len; i++) {
+        Pool *pool = tracker->pools->pdata[i];
+        if (!pool->namesake && pool->facts.pool.maximum > 1 && !g_hash_table_add(taken, pool->name))
+            pool->namesake = ++tracker->namesakes;
+    }
+    for (guint i = 0; tracker->namesakes && i < dump->threads->len; i++) {
+        const Worker *worker = worker_of(tracker, dump_thread(dump, i)->id);
+        dump_thread(dump, i)->namesake = worker && worker->pool ? worker->pool->namesake : 0;
+    }
+}
+
 void pool_tracker_apply(PoolTracker *tracker, Inquiry *inquiry, const GArray *answers) {
     Dump *dump = inquiry->dump;
     for (guint i = 0; i < answers->len; i++)
         take_answer(tracker, inquiry, &g_array_index(answers, Answer, i));
-    count_workers(tracker, dump);
-    g_autoptr(GString) name = g_string_new(NULL);
+    if (answers->len)
+        count_workers(tracker, dump);
+    g_autoptr(GHashTable) uncertain = find_uncertain_names(tracker, inquiry);
     for (guint i = 0; i < tracker->pools->len; i++) {
-        const Pool *pool = tracker->pools->pdata[i];
-        pool_from_thread_name(name, pool->first->name);
-        PoolLevel level = {.pool = g_string_chunk_insert_const(dump->text, name->str),
+        Pool *pool = tracker->pools->pdata[i];
+        pool->name = name_of_pool(dump, pool->first);
+        PoolLevel level = {.pool = pool->name,
                            .thread_id = pool->first->id,
                            .workers = pool->workers,
                            .busy = pool->busy,
                            .maximum = MAX(pool->facts.pool.maximum, -1),
-                           .queued = pool->is_unread ? -1 : MAX(pool->facts.pool.queued, -1)};
-        g_array_append_val(dump->pool_levels, level);
+                           .queued = pool->is_unread ? -1 : MAX(pool->facts.pool.queued, -1),
+                           .is_scheduler = pool->facts.pool.is_scheduler != 0};
+        if (!g_hash_table_contains(uncertain, level.pool))
+            g_array_append_val(dump->pool_levels, level);
     }
+    tell_namesakes_apart(tracker, dump);
 }

@@ -160,7 +160,7 @@ TEST(chains, a_pool_that_can_grow_is_not_exhausted) {
         for (int second = 0; second < 15; second++) {
             for (int i = 0; i < 4; i++)
                 add_thread(scenario, "web-%u", STATE_RUNNABLE, CALLS);
-            PoolLevel level = {"web-*", 1, 4, 4, maximum, maximum == 4 ? 70 : 0};
+            PoolLevel level = {"web-*", 1, 4, 4, maximum, maximum == 4 ? 70 : 0, FALSE};
             g_array_append_val(scenario->dump->pool_levels, level);
             send_dump(scenario, SECOND_MS);
         }

@@ -420,6 +420,10 @@ python = JSTRATA_BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests /usr/bin/pytho
 check-large-heap-dump: all
 	$(srcdir)/tests/run $(abs_builddir) -s browser/large_heap_dump.py
 
+check-every-jvm: all
+	JSTRATA_EVERY_JVM=1 $(srcdir)/tests/run $(abs_builddir) system/test_waits.py \
+		system/test_peers.py system/test_lock_holders.py $(TEST_ARGS)
+
 soak: all
 	$(python) -m bench.soak $(SOAK_ARGS)
 
@@ -433,7 +437,7 @@ pictures: all
 	$(python) $(srcdir)/tests/browser/pictures.py
 
 .PHONY: check-packages check-old-libraries check-address check-thread check-large-heap-dump \
-	pictures deb portable rpm image image-root fuzz soak bench accuracy
+	check-every-jvm pictures deb portable rpm image image-root fuzz soak bench accuracy
 
 EXTRA_DIST = bootstrap $(dist_man_MANS:=.md) daemon/store/format/schema.sql \
 	daemon/service/jstrata.service.in daemon/service/debian \

@@ -1,5 +1,6 @@
 """A small host of the test's own, on which `jstrata run` may sample every JVM that it finds."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,12 @@ for folder; do mount --no-canonicalize --bind --mkdir "./${folder#/tmp/}" "$fold
 echo ready
 cat
 exit
+"""
+
+LOOPBACK_UP = """import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+os.execvp(sys.argv[1], sys.argv[1:])
 """
 
 
@@ -41,6 +48,12 @@ def as_user(uid):
     """A command prefix. The uid needs no passwd entry."""
     need_root()
     return [need_program("setpriv"), f"--reuid={uid}", f"--regid={uid}", "--clear-groups"]
+
+
+def in_own_network():
+    """A command prefix: a new network namespace, which has only its loopback."""
+    need_root()
+    return [need_program("unshare"), "--net", sys.executable, "-c", LOOPBACK_UP]
 
 
 class Host:

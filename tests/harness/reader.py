@@ -1,6 +1,7 @@
 """Reads a JVM's memory through tests/reader/probe.c."""
 
 import json
+import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -25,9 +26,18 @@ COLLECTORS = {
 }
 EVERY_KIND = [(jdk, name) for name, (jdks, _) in COLLECTORS.items() for jdk in jdks]
 
+# `make check-every-jvm` sets it, for tests that otherwise try only a few JVMs.
+TRIES_EVERY_JVM = bool(os.environ.get("JSTRATA_EVERY_JVM"))
+EVERY_LAYOUT = [
+    (jdk, name + layout)
+    for name in ("serial", "parallel", "g1", "cms", "shenandoah", "z", "generational-z")
+    for jdk in COLLECTORS[name][0]
+    for layout in ("", "+wide", *["+compact"] * (jdk == 25))
+]
+
 
 def flags_of(kind):
-    return COLLECTORS[kind][1].split()
+    return [flag for name in kind.split("+") for flag in COLLECTORS[name][1].split()]
 
 
 def not_inlined(*methods):

@@ -1,4 +1,4 @@
-"""Peers, files, lock holders and pool levels. JSTRATA_EVERY_JVM=1 tries every JDK and collector."""
+"""Peers, files, lock holders and pool levels."""
 
 import os
 import socket
@@ -6,13 +6,13 @@ import socket
 import pytest
 
 from harness.namespaces import as_user
-from harness.reader import EVERY_KIND, flags_of, reader_of
+from harness.reader import EVERY_LAYOUT, TRIES_EVERY_JVM, flags_of, reader_of
 from harness.sampling import DUMPS_ONLY, SMALL, status_of, wait_for_dumps
 from harness.servers import jars
 from harness.tomcat import Tomcat
 from harness.waiting import wait_for
 
-KINDS = EVERY_KIND if os.environ.get("JSTRATA_EVERY_JVM") else [(8, "parallel"), (25, "z")]
+KINDS = EVERY_LAYOUT if TRIES_EVERY_JVM else [(8, "parallel"), (25, "z")]
 CALLS = "SELECT DISTINCT thread_name, io, coalesce(peer, path) AS target FROM samples"
 OWNERS = """SELECT DISTINCT w.thread_name, o.thread_name AS owner, readers FROM lock_waits l
     JOIN samples w ON w.dump_id = l.dump_id AND w.thread_id = l.thread_id

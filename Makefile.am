@@ -46,7 +46,8 @@ tests_reader_fuzz_SOURCES = tests/reader/fuzz.c
 tests_reader_fuzz_DEPENDENCIES = $(jstrata_reader_OBJECTS)
 tests_reader_fuzz_LDADD = $(jstrata_reader_OBJECTS) $(READER_LIBS)
 tests_reader_fuzz_LDFLAGS = $(AM_LDFLAGS) \
-	-Wl,--wrap=main,--wrap=worker_ask,--wrap=memory_number,--wrap=memory_copy,--wrap=reply_end
+	-Wl,--wrap=main,--wrap=worker_ask,--wrap=memory_number,--wrap=memory_copy,--wrap=reply_end \
+	-Wl,--wrap=reply_add_answer
 
 tests_bench_replay_SOURCES = tests/bench/replay.c
 tests_bench_diagnose_SOURCES = tests/bench/diagnose.c

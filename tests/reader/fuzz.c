@@ -24,9 +24,12 @@ bool __wrap_memory_copy(Memory *memory, Address address, void *bytes, size_t siz
 bool __real_memory_copy(Memory *memory, Address address, void *bytes, size_t size);
 bool __wrap_reply_end(Reply *reply, const EndRecord *end);
 bool __real_reply_end(Reply *reply, const EndRecord *end);
+void __wrap_reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text);
+void __real_reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text);
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 enum { PAGE = 4096, ROUNDS_PER_SESSION = 40, MOST_CHANGES = 64, ROUND_SECONDS = 100 };
+enum { HIGHEST_THREAD_ID = 80 };
 
 typedef struct {
     Range range;
@@ -47,6 +50,7 @@ static GArray *mappings;
 static GArray *recording; /* of Word; NULL unless reads are recorded */
 static GRand *chance;
 static EndRecord last_end;
+static unsigned answers[ANSWER_CONNECTIONS + 1]; /* by kind */
 
 static int open_of_jvm(const char *name, uint64_t tid) {
     g_autofree char *path = tid ? g_strdup_printf("/proc/%s/task/%d/%s", pid, (int)tid, name)
@@ -128,6 +132,12 @@ bool __wrap_reply_end(Reply *reply, const EndRecord *end) {
     return __real_reply_end(reply, end);
 }
 
+void __wrap_reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text) {
+    if (recording && answer->kind < G_N_ELEMENTS(answers))
+        answers[answer->kind]++;
+    __real_reply_add_answer(reply, answer, text);
+}
+
 static Word any_word(const GArray *words) {
     Word word = g_array_index(words, Word, g_rand_int_range(chance, 0, (gint32)words->len));
     if (pread(snapshot, &word.before, word.size, (off_t)word.address) < 0)
@@ -182,6 +192,22 @@ static int sample(Session *session) {
     return last_end.problem ? -1 : (int)last_end.unread;
 }
 
+/* Every question about every thread, whether it makes sense or not. */
+static void ask_about_waits(Session *session) {
+    WaitQuestions *asked = session_questions(session);
+    asked->count = 0;
+    for (int id = 1; id <= HIGHEST_THREAD_ID; id++) {
+        for (uint32_t kind = ASK_LOCK; kind <= ASK_CONNECTIONS; kind++)
+            asked->questions[asked->count++] = (Question){.thread = id, .kind = kind};
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%s/task", pid);
+    g_autoptr(GDir) tasks = g_dir_open(path, 0, NULL);
+    for (const char *tid; tasks && asked->count < MOST_QUESTIONS && (tid = g_dir_read_name(tasks));)
+        asked->questions[asked->count++] =
+            (Question){.thread = strtol(tid, NULL, 10), .kind = ASK_POLLED_FD};
+    session_answer(session, &(ReaderRequest){.kind = READ_WAITS});
+}
+
 /* As if the kernel had caught a thread at any place, with any registers. */
 static void walk_from_anywhere(Vm *vm, const GArray *words) {
     static uint8_t bytes[2 * PAGE];
@@ -199,7 +225,7 @@ static void walk_from_anywhere(Vm *vm, const GArray *words) {
 }
 
 typedef struct {
-    GArray *setting_up, *sampling; /* the words that each reads */
+    GArray *setting_up, *sampling, *asking; /* the words that each reads */
     int channel, unread;
     unsigned rounds, spoilt;
 } Run;
@@ -212,6 +238,8 @@ static void record_true_run(Run *run) {
     Session *session = session_new(vm, NULL, run->channel);
     recording = run->sampling = g_array_new(FALSE, FALSE, sizeof(Word));
     run->unread = sample(session);
+    recording = run->asking = g_array_new(FALSE, FALSE, sizeof(Word));
+    ask_about_waits(session);
     recording = NULL;
     session_free(session);
 }
@@ -227,6 +255,9 @@ static void fuzz_session(Run *run) {
         changed = change_words(run->sampling);
         run->spoilt += sample(session) != run->unread;
         walk_from_anywhere(vm, run->sampling);
+        restore_words(changed);
+        changed = change_words(run->asking);
+        ask_about_waits(session);
         restore_words(changed);
     }
     g_clear_pointer(&session, session_free);
@@ -246,5 +277,7 @@ int __wrap_main(int argc, char **argv) {
         fuzz_session(&run);
     printf("%d unread at first; %u rounds, of which %u spoilt a thread\n", run.unread, run.rounds,
            run.spoilt);
+    printf("%u locks, %u readers, %u pools, %u pools of connections\n", answers[ANSWER_LOCK],
+           answers[ANSWER_READ_HOLDER], answers[ANSWER_POOL], answers[ANSWER_CONNECTIONS]);
     return EXIT_SUCCESS;
 }

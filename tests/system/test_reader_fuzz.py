@@ -12,13 +12,15 @@ from harness.reader import flags_of
 from harness.sanitizers import assert_no_report
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 0))
-JVMS = [("StillThreads", 17, "g1"), ("ParkedVirtual 20", 25, "z")]
+JVMS = [("StillThreads", 17, "g1"), ("ParkedVirtual 20", 25, "z"), ("Tangled", 17, "serial")]
 MORE_JVMS = [
     ("StillThreads", 8, "parallel"),
     ("StillThreads", 11, "z"),
     ("Menagerie", 21, "shenandoah"),
     ("StillThreads", 25, "compact"),
     ("ParkedVirtual 20", 21, "serial"),
+    ("Tangled", 8, "g1"),
+    ("Tangled", 25, "z"),
 ]
 
 
@@ -33,3 +35,4 @@ def test_changed_memory_neither_crashes_nor_hangs_the_reader(java, program, jdk,
     print(seed, result.stdout)
     assert_no_report(result.returncode, result.stderr)
     assert (result.returncode, result.stderr) == (0, "")
+    assert program != "Tangled" or "3 locks, 1 readers, 3 pools" in result.stdout

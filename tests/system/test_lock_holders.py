@@ -23,7 +23,6 @@ def test_the_owner_of_a_busy_lock_is_right_or_unknown(java, sample, store, jdk):
     for _ in range(8 if TRIES_EVERY_JVM else 1):
         wait_for_dumps(daemon, jvm, 100)
     assert daemon.stop() == 0
-    print(store.rows(OWNERS))
     assert {row["is_inside"] for row in store.rows(OWNERS)} == {1}
 
 
@@ -37,7 +36,7 @@ def test_findings_are_certain_without_a_dump_of_lock_owners(java, sample, store)
     assert convoy["evidence"]["facts"]["unsent_bytes"] > 0
     assert "probabl" not in deadlock["summary"] + convoy["summary"]
 
-    # An idle pool has threads of the same names, and the third pool can grow.
+    # An idle pool has threads of the same names.
     full = wait_for_finding(store, jvm, "pool_exhausted", "All 4 io workers")
     assert "at its maximum of 4. 7 tasks waited in its queue." in full["summary"]
     assert [row["kind"] for row in findings_of(store, jvm)].count("pool_exhausted") == 1

@@ -1,13 +1,16 @@
 """The peer of each kind of socket, in a network namespace that is not jstrata's."""
 
 import fcntl
+import subprocess
 import sys
 
 import pytest
 
+from harness.attach import diagnosis
 from harness.java import JDK_VERSIONS
 from harness.namespaces import in_own_network
-from harness.needs import need_program
+from harness.needs import need_program, need_root
+from harness.paths import JSTRATA
 from harness.reader import TRIES_EVERY_JVM
 from harness.sampling import SMALL, wait_for_dumps
 from harness.waiting import wait_for
@@ -70,6 +73,18 @@ def test_each_kind_of_socket_has_its_peer(sockets, locked, sample, store, jdk, h
     assert store.rows(waits_for_lock, locked) == [{"io": None, "path": locked}]
     listeners = {row["address"] for row in store.rows("SELECT address FROM listeners")}
     assert {"127.0.0.1:7001", *["[::1]:7002"] * has_ipv6} <= listeners
+
+
+def test_doctor_says_which_facts_it_cannot_read(java):
+    need_root()
+    jvm = java("Idle", flags=SMALL)
+    rows = diagnosis(jvm.pid)
+    assert "lock owners and pool levels" in rows[0]["reason"]
+    assert "no-peers" not in [row["cause"] for row in rows]
+    hide = 'mount --bind /dev/null /proc/$1/task/$1/syscall && exec "$0" doctor $1'
+    command = [need_program("unshare"), "--mount", "sh", "-c", hide, JSTRATA, str(jvm.pid)]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "(no-peers): its peers and files are unknown" in report and "CAP_SYS_PTRACE" in report
 
 
 if TRIES_EVERY_JVM:

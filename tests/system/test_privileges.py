@@ -19,11 +19,13 @@ from harness.namespaces import as_user
 from harness.needs import need_root
 from harness.paths import BUILD, FIXTURES, JSTRATA
 from harness.product import Store
+from harness.reader import descendants
 from harness.sampling import NO_REST, wait_for_dumps
 from harness.waiting import wait_for
 
 NOBODY, OWNER, MEMBER, OTHER = 65534, 40010, 40011, 40012
 READ_SEARCH, NET_BIND_SERVICE = 1 << 2, 1 << 10
+SET_IDS, PTRACE = 1 << 6 | 1 << 7, 1 << 19
 
 
 def credentials(pid):
@@ -120,6 +122,29 @@ def test_a_crash_log_in_a_container_is_found_without_a_way_into_it(
     store.run("pause")
     os.kill(jvm.pid, signal.SIGSEGV)
     daemon.wait_for_output(f"it crashed, and wrote {log}/hs_err_pid1.log")
+
+
+def test_each_process_keeps_only_what_its_job_needs(java, sample, store):
+    jvm = java("Tangled", flags=SMALL, prefix=as_user(OTHER))
+    daemon = sample(jvm)
+    wait_for_dumps(daemon, jvm, 1)
+    store.wait_for("SELECT count(*) FROM pool_levels")
+    found, open_files = [], {}
+    for pid in descendants(daemon.pid):
+        name = Path(f"/proc/{pid}/comm").read_text().strip()
+        (uid,), (capabilities,) = credentials(pid)
+        found.append((name, uid, capabilities))
+        open_files[name] = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
+    assert credentials(daemon.pid)[1] == {0}
+    assert sorted(found) == [
+        ("jstrata-attach", 0, SET_IDS | PTRACE),
+        ("jstrata-calls", OTHER, PTRACE),
+        ("jstrata-reader", OTHER, 0),
+        ("jstrata-watcher", OTHER, 0),
+        ("jstrata-worker", OTHER, 0),
+        ("jstrata-worker", OTHER, PTRACE),
+    ]
+    assert not [f for f in open_files["jstrata-calls"] if f.endswith(("/mem", "/environ", "/java"))]
 
 
 def ask(store, uid, action, arguments, file):

@@ -35,4 +35,4 @@ def test_changed_memory_neither_crashes_nor_hangs_the_reader(java, program, jdk,
     print(seed, result.stdout)
     assert_no_report(result.returncode, result.stderr)
     assert (result.returncode, result.stderr) == (0, "")
-    assert program != "Tangled" or "3 locks, 1 readers, 3 pools" in result.stdout
+    assert program != "Tangled" or "8 locks, 1 readers, 3 pools" in result.stdout

@@ -2,6 +2,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/jvm_listing.h"
+#include "jvm/calls/calls.h"
 #include "jvm/discovery/advice.h"
 #include "jvm/reader/trial.h"
 #include "util/error.h"
@@ -41,10 +42,22 @@ static const char *describe_sampling(const Candidate *candidate, const ServiceSe
 
 static const char *describe_sources(const ServiceSettings *service, const ReaderTrial *trial) {
     if (service->source == SOURCE_CHOICE_DUMP)
-        return ". Its memory is not read, because source = dump is set";
+        return ". Its memory is not read, because source = dump is set. So lock owners, pool "
+               "levels and the peers of calls with a timeout are unknown";
     return service->source == SOURCE_CHOICE_AUTO && trial->can_read
-               ? ". Its memory can be read, for what dumps cannot give"
+               ? ". Its memory can be read, for what dumps cannot give, such as lock owners and "
+                 "pool levels"
                : "";
+}
+
+static void examine_calls(const JvmListing *listing, const Candidate *candidate, json_t *rows) {
+    g_autoptr(GError) error = NULL;
+    if (calls_try(listing->broker, candidate->info->pid, candidate->facts.start_ticks, &error))
+        return;
+    g_autofree char *message =
+        g_strconcat("its peers and files are unknown: ", error->message, NULL);
+    g_auto(GStrv) parts = g_strsplit(message, "; ", 2);
+    add_row(rows, candidate->info, "warning", "no-peers", parts[0], parts[1]);
 }
 
 /* Adds its verdict and then its warnings, and says whether it would be sampled. */
@@ -73,6 +86,8 @@ static gboolean examine(const JvmListing *listing, const Candidate *candidate, j
     }
     if (trial.cause)
         add_row(rows, info, "warning", trial.cause, trial.reason, trial.fix);
+    if (is_sampled)
+        examine_calls(listing, candidate, rows);
     return is_sampled;
 }
 

@@ -7,6 +7,10 @@
 
 enum { TIMEOUT_MS = 1000, RETRY_MS = 10 * 1000, IDLE_MS = 60 * 1000 };
 
+const char CALLS_ARE_HIDDEN[] =
+    "the kernel does not show its system calls; run jstrata as the service or with "
+    "CAP_SYS_PTRACE, and do not let the JVM change its user or run with file capabilities";
+
 struct Calls {
     Broker *broker;
     BrokerHello hello;
@@ -111,4 +115,13 @@ gboolean calls_keep_own_sockets(Calls *calls, GArray *inodes, GError **error) {
     }
     g_array_set_size(inodes, kept);
     return TRUE;
+}
+
+gboolean calls_try(Broker *broker, int pid, guint64 start_ticks, GError **error) {
+    Calls *calls = calls_open(broker, pid, start_ticks);
+    CallFacts facts;
+    gboolean has_answered = calls_of_threads(calls, &(CallQuestion){pid, -1}, 1, &facts, error);
+    calls_close(calls);
+    return has_answered &&
+           (facts.kind != CALL_HIDDEN || fail(error, ERROR_FAILED, "%s", CALLS_ARE_HIDDEN));
 }

@@ -5,6 +5,9 @@
 #include "attach/broker/calls_protocol.h"
 #include "jvm/broker/broker.h"
 
+/* The reason and the fix for CALL_HIDDEN. */
+extern const char CALLS_ARE_HIDDEN[];
+
 /* For one thread at a time. Every error's message is "REASON; FIX". */
 typedef struct Calls Calls;
 
@@ -25,3 +28,6 @@ gboolean calls_of_threads(Calls *calls, const CallQuestion *questions, guint cou
 
 /* Keeps those of `inodes`, which are sorted guint32, that the JVM has open. */
 gboolean calls_keep_own_sockets(Calls *calls, GArray *inodes, GError **error);
+
+/* Asks about one thread, to learn whether the kernel answers. */
+gboolean calls_try(Broker *broker, int pid, guint64 start_ticks, GError **error);

@@ -254,6 +254,10 @@ int tasks_outer_tid(const Tasks *tasks, const Thread *thread) {
     return task ? task->tid : 0;
 }
 
+gboolean tasks_have_exact_times(const Tasks *tasks) {
+    return tasks->has_schedstat;
+}
+
 gboolean tasks_stood_still(const Tasks *tasks, const Thread *thread) {
     const Task *task = g_hash_table_lookup(tasks->by_jvm_tid, GINT_TO_POINTER(thread->os_tid));
     ProcText file;

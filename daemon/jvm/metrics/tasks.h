@@ -31,6 +31,9 @@ static inline gboolean tasks_is_same_cpu(gint64 total_cpu_us, const Thread *thre
     return total_cpu_us >= 0 && ABS(total_cpu_us - thread->total_cpu_us) <= ROUNDING_US;
 }
 
+/* Whether the kernel says enough for the three functions below to give TRUE. */
+gboolean tasks_have_exact_times(const Tasks *tasks);
+
 /* Whether a thread of an annotated dump has not run since. FALSE if the kernel does not say. */
 gboolean tasks_stood_still(const Tasks *tasks, const Thread *thread);
 

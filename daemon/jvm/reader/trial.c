@@ -20,7 +20,9 @@ void reader_try(Broker *broker, const Candidate *candidate, ReaderTrial *trial) 
     g_autoptr(GError) error = NULL;
     const ReaderGreeting *greeting = reader_connect(reader, TIMEOUT_MS, &error);
     if (!greeting) {
-        explain(trial, "no-memory", "it is sampled by dumps alone", error->message);
+        explain(trial, "no-memory",
+                "it is sampled by dumps alone, without lock owners and pool levels",
+                error->message);
         return;
     }
     trial->can_read = TRUE;

@@ -4,9 +4,6 @@
 
 #define QUEUES_EVERY_US SECOND_US
 
-#define PEERS_HIDDEN                                                                               \
-    "the kernel does not show its system calls; run jstrata as the service or with "               \
-    "CAP_SYS_PTRACE, and do not let the JVM change its user or run with file capabilities"
 #define PEERS_NEED_MEMORY                                                                          \
     "the socket of a call with a timeout is only in its memory, which was not read"
 #define PEERS_LAG                                                                                  \
@@ -233,7 +230,7 @@ const char *peers_apply(Peers *peers, Inquiry *inquiry, const GArray *answers) {
         if (!call || call->stage != CHECKED)
             continue;
         if (call->kind == CALL_HIDDEN) {
-            why = PEERS_HIDDEN;
+            why = CALLS_ARE_HIDDEN;
         } else if (call->kind == CALL_POLLS) {
             why = why ?: PEERS_NEED_MEMORY;
         } else if (call->path) {

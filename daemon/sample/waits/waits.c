@@ -79,6 +79,9 @@ static char *add_waits(Waits *waits, Dump *dump) {
     calls_stop_if_idle(waits->calls);
 
     GString *note = g_string_new(NULL);
+    if (!tasks_have_exact_times(inquiry->tasks))
+        explain(note, "peers and lock owners",
+                "the kernel does not count each thread's turns on a CPU");
     explain(note, "some peers", message_of(calls_error) ?: why_no_peers);
     explain(note, "lock owners and pool levels",
             message_of(memory_error) ?: why_no_memory(waits, dump));

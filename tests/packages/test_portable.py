@@ -34,7 +34,7 @@ def archive():
 @pytest.fixture
 def old_root():
     with public_folder() as root:
-        for name in "lib64", "proc", "dev", "root":
+        for name in "lib64", "proc", "dev", "tmp", "root":
             (root / name).mkdir(0o700 if name == "root" else 0o755)
         output("tar", "-xf", archive(), "-C", root / "root", "--strip-components=1")
         yield root
@@ -59,7 +59,7 @@ def test_it_runs_with_the_glibc_and_system_calls_of_rhel_8(old_root, java, spawn
 class Webhook(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
-        self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nreceived")
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 8\r\n\r\nreceived")
 
 
 @pytest.fixture

@@ -29,15 +29,17 @@ jstrata_reader_SOURCES = \
 	attach/reader/kernel/confine.c attach/reader/kernel/perf.c attach/reader/kernel/tasks.c \
 	attach/reader/kernel/worker.c attach/reader/main.c attach/reader/native/elf_file.c \
 	attach/reader/native/libraries.c attach/reader/native/unwind.c attach/reader/reply.c \
-	attach/reader/session.c attach/reader/threads/class_init.c \
-	attach/reader/threads/containers.c attach/reader/threads/facts.c \
-	attach/reader/threads/mount.c attach/reader/threads/native_frames.c \
-	attach/reader/threads/owners.c attach/reader/threads/platform.c \
-	attach/reader/threads/running.c attach/reader/threads/sample.c \
-	attach/reader/threads/thread.c attach/reader/threads/thread_list.c \
-	attach/reader/threads/virtual.c attach/reader/threads/waiting.c \
-	attach/reader/waits/directory.c attach/reader/waits/inquiry.c attach/reader/waits/locks.c \
-	attach/reader/waits/pools.c attach/reader/waits/waits.c
+	attach/reader/requests/mask_request.c attach/reader/requests/mask_sql.c \
+	attach/reader/requests/paths.c attach/reader/requests/texts.c attach/reader/session.c \
+	attach/reader/threads/class_init.c attach/reader/threads/containers.c \
+	attach/reader/threads/facts.c attach/reader/threads/mount.c \
+	attach/reader/threads/native_frames.c attach/reader/threads/owners.c \
+	attach/reader/threads/platform.c attach/reader/threads/running.c \
+	attach/reader/threads/sample.c attach/reader/threads/thread.c \
+	attach/reader/threads/thread_list.c attach/reader/threads/virtual.c \
+	attach/reader/threads/waiting.c attach/reader/waits/directory.c \
+	attach/reader/waits/inquiry.c attach/reader/waits/locks.c attach/reader/waits/pools.c \
+	attach/reader/waits/waits.c
 
 # It lies beside the broker, as jstrata does.
 reader_probe_SOURCES = tests/reader/probe.c
@@ -122,13 +124,13 @@ libjstrata_a_SOURCES += \
 	daemon/diagnose/rules/load.c daemon/diagnose/rules/main_package.c \
 	daemon/diagnose/rules/names.c daemon/diagnose/rules/patterns.c \
 	daemon/diagnose/rules/primitives.c daemon/diagnose/rules/rule_file.c \
-	daemon/diagnose/rules/structure.c daemon/diagnose/rules/traits.c \
-	daemon/diagnose/rules/verbs.c daemon/diagnose/threads/blame.c \
-	daemon/diagnose/threads/expectation.c daemon/diagnose/threads/groups.c \
-	daemon/diagnose/threads/history.c daemon/diagnose/threads/holders.c \
-	daemon/diagnose/threads/pools.c daemon/diagnose/threads/providers.c \
-	daemon/diagnose/threads/routine.c daemon/diagnose/threads/tracker.c \
-	daemon/diagnose/threads/wait_graph.c
+	daemon/diagnose/rules/structure.c daemon/diagnose/rules/text_places.c \
+	daemon/diagnose/rules/traits.c daemon/diagnose/rules/verbs.c \
+	daemon/diagnose/threads/blame.c daemon/diagnose/threads/expectation.c \
+	daemon/diagnose/threads/groups.c daemon/diagnose/threads/history.c \
+	daemon/diagnose/threads/holders.c daemon/diagnose/threads/pools.c \
+	daemon/diagnose/threads/providers.c daemon/diagnose/threads/routine.c \
+	daemon/diagnose/threads/tracker.c daemon/diagnose/threads/wait_graph.c
 
 libjstrata_a_SOURCES += \
 	daemon/store/copy/copier.c daemon/store/copy/loose_ends.c \
@@ -285,12 +287,16 @@ tests_unit_unit_SOURCES = \
 	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
 	tests/unit/files_in_root_test.c tests/unit/folding_test.c tests/unit/heap_summaries_test.c \
 	tests/unit/id_index_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
-	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
-	tests/unit/quit_signal_test.c tests/unit/reader_records_test.c tests/unit/rules_test.c \
-	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
-	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
-	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/threaddump_test.c \
-	tests/unit/unit.c tests/unit/units_test.c
+	tests/unit/masks_test.c tests/unit/memory_test.c tests/unit/naming_test.c \
+	tests/unit/pool_test.c tests/unit/quit_signal_test.c tests/unit/reader_records_test.c \
+	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
+	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
+	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
+	tests/unit/text_places_test.c tests/unit/threaddump_test.c tests/unit/unit.c \
+	tests/unit/units_test.c
+
+nodist_tests_unit_unit_SOURCES = \
+	attach/reader/requests/mask_request.c attach/reader/requests/mask_sql.c
 
 dist_man_MANS = \
 	man/jstrata-install.7 man/jstrata-upgrade.7 \

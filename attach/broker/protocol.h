@@ -83,16 +83,17 @@ typedef enum {
     PERMIT_HEAP_DUMP = 1 << 3,
     PERMIT_CAPTURE = 1 << 4,
     PERMIT_MEMORY = 1 << 5,
+    PERMIT_REQUESTS = 1 << 6,
 } Permit;
 
 /* The broker's arguments, in the order of Permit's bits. */
 #define PERMIT_ARGUMENTS                                                                           \
     {                                                                                              \
         "--allow-lock-owners", "--allow-virtual-threads", "--allow-histogram",                     \
-            "--allow-heap-dump", "--allow-capture", "--allow-memory"                               \
+            "--allow-heap-dump", "--allow-capture", "--allow-memory", "--allow-requests"           \
     }
 
-enum { PERMIT_COUNT = 6, CAPTURE_MAX_SECONDS = 600, METHOD_FILTER_BYTES = 1024 };
+enum { PERMIT_COUNT = 7, CAPTURE_MAX_SECONDS = 600, METHOD_FILTER_BYTES = 1024 };
 
 typedef enum { HELLO_SURVEY, HELLO_CONNECT, HELLO_WATCH_EXIT, HELLO_READ, HELLO_CALLS } HelloKind;
 

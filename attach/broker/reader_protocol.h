@@ -7,6 +7,9 @@
 
 #include <stdint.h>
 
+/* The reader's argument if the broker has PERMIT_REQUESTS. Without it, it takes no places. */
+#define READER_ALLOW_REQUESTS "--allow-requests"
+
 enum { WORKER_SOCKET = 3 }; /* the reader's descriptor for this conversation */
 
 typedef enum {

@@ -178,7 +178,9 @@ static bool close_others_on_exec(void) {
 }
 
 /* The reader inherits its two sockets, and of our files only the standard output and error. */
-static void become_reader(int channel, int socket) {
+static void become_reader(int channel, int socket, unsigned permits) {
+    char *arguments[] = {READER_NAME, permits & PERMIT_REQUESTS ? READER_ALLOW_REQUESTS : NULL,
+                         NULL};
     int executable = fcntl(program, F_DUPFD_CLOEXEC, WORKER_SOCKET + 1);
     char link[32];
     FORMAT(link, "/proc/self/fd/%d", executable);
@@ -187,7 +189,7 @@ static void become_reader(int channel, int socket) {
     errno = program < 0 ? ENOENT : errno;
     answer_hello(channel, is_ready ? OBSTACLE_NONE : OBSTACLE_SYSTEM);
     if (is_ready)
-        fexecve(executable, (char *[]){READER_NAME, NULL}, (char *[]){NULL});
+        fexecve(executable, arguments, (char *[]){NULL});
     _exit(EXIT_FAILURE);
 }
 
@@ -212,7 +214,7 @@ void reading_run(int channel, const BrokerHello *hello, unsigned permits) {
         return;
     }
     if (reader == 0)
-        become_reader(channel, ends[1]);
+        become_reader(channel, ends[1], permits);
     close(channel);
     close(ends[1]);
     serve(&process, ends[0]);

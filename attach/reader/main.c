@@ -58,7 +58,16 @@ static bool read_questions(WaitQuestions *asked) {
     return read(CHANNEL, asked, sizeof *asked) == sizeof *asked && asked->count <= MOST_QUESTIONS;
 }
 
-int main(void) {
+static bool read_places(Session *session) {
+    g_autofree TextPlaces *places = g_new(TextPlaces, 1);
+    if (read(CHANNEL, places, sizeof *places) != sizeof *places)
+        return false;
+    session_set_places(session, places);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    bool may_read_requests = argc > 1 && g_str_equal(argv[1], READER_ALLOW_REQUESTS);
     if (!is_packet_socket(CHANNEL) || !is_packet_socket(WORKER_SOCKET))
         errx(EXIT_USAGE, "only jstrata runs this program; see jstrata --help");
     prctl(PR_SET_NAME, "jstrata-reader", 0, 0, 0);
@@ -72,7 +81,8 @@ int main(void) {
             (request.kind == READ_WAITS && !read_questions(session_questions(session))))
             break;
         limit_time(STEP_SECONDS);
-        is_heard = session_answer(session, &request);
+        is_heard = request.kind == SET_PLACES ? may_read_requests && read_places(session)
+                                              : session_answer(session, &request);
     }
     _exit(EXIT_SUCCESS); /* what libraries do at exit needs system calls that it no longer has */
 }

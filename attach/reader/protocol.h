@@ -45,6 +45,7 @@ typedef enum {
     READ_PLATFORM_THREADS,
     READ_VIRTUAL_THREADS, /* only those that are not mounted */
     READ_WAITS,           /* see waits/questions.h */
+    SET_PLACES,           /* see requests/places.h */
 } ReadKind;
 
 typedef struct {
@@ -62,6 +63,7 @@ typedef enum {
     RECORD_THREAD, /* ThreadRecord, its LockRecords, the name */
     RECORD_END,    /* EndRecord */
     RECORD_ANSWER, /* AnswerRecord, its text */
+    RECORD_TEXTS,  /* TextsRecord, the statement, the request: of the thread before it */
 } RecordKind;
 
 /* Records are not aligned. */
@@ -125,9 +127,14 @@ typedef struct {
 } LockRecord;
 
 typedef struct {
+    uint32_t statement_bytes;
+} TextsRecord;
+
+typedef struct {
     uint32_t problem;
     uint32_t unread;        /* threads that are left out, as their stacks could not be verified */
     uint32_t walked;        /* stacks that were read; the other threads have not run */
     int32_t sampling_error; /* why the kernel would not sample a running thread, or 0 */
     uint32_t one_in;        /* each virtual thread was read with a chance of one in this many */
+    uint32_t lacks;         /* a bit for each TextLack that a thread has */
 } EndRecord;

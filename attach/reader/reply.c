@@ -130,6 +130,14 @@ void reply_add_thread(Reply *reply, const ThreadRecord *thread, const LockRecord
     put(reply, name, name_bytes);
 }
 
+void reply_add_texts(Reply *reply, const char *statement, const char *request) {
+    TextsRecord record = {text_bytes(statement)};
+    begin_record(reply, RECORD_TEXTS, sizeof record + record.statement_bytes + text_bytes(request));
+    put(reply, &record, sizeof record);
+    put(reply, statement, record.statement_bytes);
+    put(reply, request, text_bytes(request));
+}
+
 void reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text) {
     begin_record(reply, RECORD_ANSWER, sizeof *answer + text_bytes(text));
     put(reply, answer, sizeof *answer);

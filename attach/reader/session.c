@@ -1,5 +1,6 @@
 #include "attach/reader/session.h"
 
+#include "attach/reader/requests/texts.h"
 #include "attach/reader/threads/platform.h"
 #include "attach/reader/threads/virtual.h"
 #include "attach/reader/waits/waits.h"
@@ -13,6 +14,7 @@ struct Session {
     Libraries *libraries;
     Directory *directory;
     WaitQuestions questions;
+    TextPlaces places;
     uint64_t sample_count;
     size_t needed_bytes; /* by the first sample after all was forgotten */
     Walk walk;
@@ -29,6 +31,7 @@ Session *session_new(Vm *vm, TaskIds *ids, int channel) {
 }
 
 void session_free(Session *session) {
+    g_clear_pointer(&session->walk.wanted, g_hash_table_unref);
     platform_free(session->platform);
     directory_free(session->directory);
     libraries_free(session->libraries);
@@ -55,8 +58,10 @@ static void forget(Session *session) {
 static void send_threads(Sample *sample) {
     for (guint i = 0; i < sample->threads->len; i++) {
         const Thread *thread = sample_thread(sample, i);
-        if (thread->outcome == OUTCOME_READ)
+        if (thread->outcome == OUTCOME_READ) {
             thread_send(thread, sample->reply);
+            sample->end.lacks |= thread->lacks;
+        }
         sample->end.unread +=
             thread->outcome == OUTCOME_RUNNING || thread->outcome == OUTCOME_UNREAD;
     }
@@ -64,6 +69,13 @@ static void send_threads(Sample *sample) {
 
 WaitQuestions *session_questions(Session *session) {
     return &session->questions;
+}
+
+void session_set_places(Session *session, const TextPlaces *places) {
+    g_clear_pointer(&session->walk.wanted, g_hash_table_unref);
+    session->places = *places;
+    session->walk.wanted = texts_prepare(&session->places);
+    platform_forget_stacks(session->platform);
 }
 
 bool session_answer(Session *session, const ReaderRequest *request) {
@@ -76,6 +88,7 @@ bool session_answer(Session *session, const ReaderRequest *request) {
                      .reply = session->reply,
                      .libraries = session->libraries,
                      .walk = &session->walk,
+                     .places = &session->places,
                      .request = *request,
                      .number = ++session->sample_count,
                      .threads = threads,

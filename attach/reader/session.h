@@ -3,6 +3,7 @@
 
 #include "attach/reader/hotspot/vm.h"
 #include "attach/reader/kernel/tasks.h"
+#include "attach/reader/requests/places.h"
 #include "attach/reader/waits/questions.h"
 
 typedef struct Session Session;
@@ -16,3 +17,5 @@ WaitQuestions *session_questions(Session *session);
 
 /* False if jstrata has gone. */
 bool session_answer(Session *session, const ReaderRequest *request);
+
+void session_set_places(Session *session, const TextPlaces *places);

@@ -46,6 +46,7 @@ const Key KEYS[] = {
     {"defaults", "app-packages", VALUE_LIST, SERVICE(app_packages), "", NULL},
     {"defaults", "source-url", VALUE_TEXT, SERVICE(source_url), "", NULL},
     {"defaults", "virtual-threads", VALUE_SWITCH, SERVICE(virtual_threads), "false", NULL},
+    {"defaults", "read-requests", VALUE_SWITCH, SERVICE(read_requests), "false", NULL},
     {"defaults", "lock-owner-max-heap", VALUE_SIZE, SERVICE(lock_owner_max_heap), "0", "1MiB"},
     {"defaults", "histogram-every", VALUE_DURATION, SERVICE(histogram_every_ms), "0", "1s"},
     {"defaults", "capture-on-finding", VALUE_DURATION, SERVICE(capture_on_finding_ms), "0", "1s"},

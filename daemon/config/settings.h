@@ -21,6 +21,7 @@ typedef struct {
     char **app_packages;
     char *source_url;
     gboolean virtual_threads;
+    gboolean read_requests;
     gint64 lock_owner_max_heap;   /* bytes; 0 forbids the one -l dump of a finding */
     gint64 histogram_every_ms;    /* 0: never */
     gint64 capture_on_finding_ms; /* how long to record; 0: never */

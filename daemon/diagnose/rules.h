@@ -1,6 +1,7 @@
 /* Gives a sample its activity and category. Reference-counted, read-only and thread-safe. */
 #pragma once
 
+#include "attach/reader/requests/places.h"
 #include "config/settings.h"
 #include "diagnose/rules/stack_info.h"
 #include "model/dump.h"
@@ -11,6 +12,9 @@ typedef struct Rules Rules;
 Rules *rules_load(const Settings *settings, GError **error);
 Rules *rules_ref(Rules *rules);
 void rules_unref(Rules *rules);
+
+/* Where statements and requests are. It lasts as the rules do. */
+const TextPlaces *rules_text_places(const Rules *rules);
 
 /* Equal for rules that classify alike, so that a store knows when to classify its history again. */
 guint64 rules_digest(const Rules *rules);

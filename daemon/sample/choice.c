@@ -33,6 +33,8 @@ void choice_report(Choice *choice, const SourceResult *result, Reporter *reporte
 
     if (choice->prefers_memory && (is_read || !why_not))
         reporter_source(reporter, IN_USE_MEMORY, "source = memory is set", result->caveat);
+    else if (choice->reads_requests && !why_not)
+        reporter_source(reporter, IN_USE_MEMORY, "read-requests = true is set", result->caveat);
     else if (choice->why_memory)
         reporter_source(reporter, IN_USE_BOTH, choice->why_memory, why_not ?: choice->caveat);
     else if (!why_not && now_us < choice->read_until_us)

@@ -9,7 +9,8 @@ typedef struct {
     Source *memory;   /* for when a dump is not wanted, or the budget cannot pay for it */
     Source *fallback; /* for when the JVM gives no dump */
     gboolean prefers_memory;
-    char *unsafe, *refusal; /* why it must not be dumped, and why it never gives a dump; or NULL */
+    gboolean reads_requests; /* then it dumps only when memory cannot take the sample */
+    char *unsafe, *refusal;  /* why it must not be dumped, and why it never gives a dump; or NULL */
 
     const char *why_memory, *caveat; /* of the last dump, and of the last use of memory */
     gint64 read_until_us;            /* the last read counts as recent till then */

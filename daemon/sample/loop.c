@@ -50,6 +50,7 @@ Loop *loop_new(const LoopParts *parts, const ServiceSettings *service) {
 void loop_configure(Loop *loop, const ServiceSettings *service) {
     loop->service = service;
     loop->choice.prefers_memory = service->source == SOURCE_CHOICE_MEMORY;
+    loop->choice.reads_requests = service->read_requests && loop->parts.permits & PERMIT_REQUESTS;
     loop->ticks.interval_ms = loop->reporter.status.interval_ms = service->interval_ms;
     loop->reporter.status.pause_budget = service->pause_budget;
 }
@@ -304,7 +305,8 @@ static void record_read(Loop *loop, const SourceResult *result, gint64 due_us, g
     } else {
         diagnose_sample(loop, result->dump);
         apply_requests_of_findings(loop);
-        loop->healthy_samples += loop->choice.prefers_memory && !loop->choice.refusal;
+        loop->healthy_samples +=
+            (loop->choice.prefers_memory || loop->choice.reads_requests) && !loop->choice.refusal;
     }
     choice_report(&loop->choice, result, &loop->reporter);
     reporter_on_time(&loop->reporter);

@@ -95,6 +95,9 @@ void session_configure(Session *session, const Settings *settings, Rules *rules)
     diagnosis_join(session->history->diagnosis, session->context->neighbours, jvm);
     loop_configure(session->loop, session->service);
     session->memory->service = session->service;
+    gboolean reads_requests =
+        session->service->read_requests && session->context->permits & PERMIT_REQUESTS;
+    memory_client_set_places(session->memory, reads_requests ? rules_text_places(rules) : NULL);
     if (session->service->source == SOURCE_CHOICE_DUMP)
         memory_client_stop(session->memory);
 }

@@ -35,6 +35,7 @@ guint settings_permits(const Settings *settings) {
         const ServiceSettings *service = i ? settings->services->pdata[i - 1] : &settings->defaults;
         permits |= (service->virtual_threads ? PERMIT_VIRTUAL_THREADS : 0) |
                    (service->lock_owner_max_heap ? PERMIT_LOCK_OWNERS : 0) |
+                   (service->read_requests ? PERMIT_REQUESTS : 0) |
                    (service->source != SOURCE_CHOICE_DUMP ? PERMIT_MEMORY : 0);
     }
     return permits;

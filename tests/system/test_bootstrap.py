@@ -25,6 +25,10 @@ def test_the_demo_shows_a_finding_and_leaves_nothing_running(spawn):
 
     incident = "SELECT count(*) FROM findings WHERE kind = 'lock_convoy' AND service = 'shop'"
     store.wait_for(incident, timeout=90)
+    store.wait_for(f"{incident} AND summary LIKE '%`SELECT cents FROM prices WHERE shop = ?`%'")
+    store.wait_for(
+        "SELECT count(DISTINCT service) = 2 FROM samples WHERE request = 'GET /cart/{id}'"
+    )
     assert "shop." in store.run("tree").stdout
 
     started = children(demo.pid)

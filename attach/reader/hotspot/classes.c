@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_SUPERS = 64, MOST_FIELDS = 4096, MOST_BOOT_CLASSES = 50000, ACCESS_STATIC = 0x8 };
+enum { MOST_SUPERS = 64, MOST_FIELDS = 4096, MOST_BOOT_CLASSES = 50000 };
 enum { SAMPLES_TO_KEEP_FIELDS = 256 };
 
 struct Classes {
@@ -136,7 +136,7 @@ Class *class_named(Vm *vm, const char *name) {
 /* Takes both texts. */
 static void add_field(GHashTable *fields, char *name, char *type, uint32_t offset,
                       uint32_t access) {
-    JavaField field = {offset, *type, access & ACCESS_STATIC};
+    JavaField field = {offset, *type, access & ACCESS_STATIC, access & ACCESS_FINAL};
     g_hash_table_replace(fields, name, g_memdup2(&field, sizeof field));
     g_free(type);
 }

@@ -14,10 +14,12 @@ typedef struct {
     uint64_t fingerprint; /* of the class that those were read from */
 } Class;
 
+enum { ACCESS_STATIC = 0x8, ACCESS_FINAL = 0x10, ACCESS_NATIVE = 0x100 };
+
 typedef struct {
     uint32_t offset; /* 0 if there is no such field */
     char type;       /* the first letter of its descriptor */
-    bool is_static;
+    bool is_static, is_final;
 } JavaField;
 
 typedef struct Classes Classes;

@@ -90,6 +90,7 @@
     X(METHOD_ACCESS, "Method::_access_flags", 8)                                                   \
     X(BODY_POOL, "ConstMethod::_constants", 8)                                                     \
     X(BODY_NAME, "ConstMethod::_name_index", 8)                                                    \
+    X(BODY_SIGNATURE, "ConstMethod::_signature_index", 8)                                          \
     X(BODY_CODE_SIZE, "ConstMethod::_code_size", 8)                                                \
     X(BODY_FLAGS, "ConstMethod::_flags|ConstMethod::_flags._flags", 8)                             \
     X(POOL_HOLDER, "ConstantPool::_pool_holder", 8)                                                \

@@ -4,14 +4,15 @@
 
 #include "attach/reader/hotspot/classes.h"
 
-enum { ACCESS_NATIVE = 0x100, HAS_LINE_TABLE = 1, MOST_LINES = 65536, OVERHEAD_BYTES = 48 };
+enum { HAS_LINE_TABLE = 1, MOST_LINES = 65536, OVERHEAD_BYTES = 48 };
 
 typedef struct {
     Address code;
     uint32_t code_size;
-    bool is_native, has_lines;
+    bool is_native, is_static, has_lines;
     Class *class;
     char *name;
+    char *signature;    /* once it has been needed */
     GHashTable *frames; /* bci to Frame */
 } Method;
 
@@ -24,6 +25,7 @@ struct Methods {
 static void method_free(gpointer data) {
     Method *method = data;
     g_free(method->name);
+    g_free(method->signature);
     g_hash_table_unref(method->frames);
     g_free(method);
 }
@@ -95,6 +97,7 @@ static Method *read_method(Vm *vm, Address address) {
     memory_refresh(&vm->memory);
     Address body = vm_get(vm, METHOD_BODY, address), pool = vm_get(vm, BODY_POOL, body);
     Method method = {.is_native = vm_get(vm, METHOD_ACCESS, address) & ACCESS_NATIVE,
+                     .is_static = vm_get(vm, METHOD_ACCESS, address) & ACCESS_STATIC,
                      .code = body + vm_size(vm, TYPE_BODY),
                      .code_size = vm_get(vm, BODY_CODE_SIZE, body),
                      .has_lines = vm_get(vm, BODY_FLAGS, body) & HAS_LINE_TABLE};
@@ -167,6 +170,31 @@ Frame *method_frame_at_bcp(Vm *vm, Address address, Address bcp) {
     /* During a collection, JDK 8 puts the index where the pointer was. */
     uint64_t bci = vm->layout.jdk == 8 && bcp < method->code_size ? bcp : bcp - method->code;
     return frame_in(vm, method, (int64_t)MIN(bci, method->code_size));
+}
+
+static const char *signature_of(Vm *vm, Address address, Method *method) {
+    if (!method->signature) {
+        Address body = vm_get(vm, METHOD_BODY, address);
+        g_autofree char *text =
+            vm_pool_symbol(vm, vm_get(vm, BODY_POOL, body), vm_get(vm, BODY_SIGNATURE, body));
+        method->signature = vm_is_ok(vm) ? g_steal_pointer(&text) : NULL;
+    }
+    return method->signature ?: "";
+}
+
+int method_argument_slot(Vm *vm, Address address, unsigned index) {
+    Method *method = method_at(vm, address);
+    if (!method || !index)
+        return method && !method->is_static ? 0 : -1;
+    const char *type = signature_of(vm, address, method);
+    int slot = !method->is_static;
+    for (type += *type == '('; --index && *type && *type != ')';) {
+        slot += *type == 'J' || *type == 'D' ? 2 : 1;
+        type += strspn(type, "[");
+        type += *type == 'L' ? strcspn(type, ";") : 0;
+        type += *type != '\0';
+    }
+    return *type == 'L' || *type == '[' ? slot : -1;
 }
 
 Frame *method_native_frame(Vm *vm, const char *function, const char *library) {

@@ -36,5 +36,8 @@ enum { BCI_UNKNOWN = -1 };
 Frame *method_frame(Vm *vm, Address method, int64_t bci);
 Frame *method_frame_at_bcp(Vm *vm, Address method, Address bcp);
 
+/* Which local holds an argument. Index 0 is `this`. -1 if that argument is no reference. */
+int method_argument_slot(Vm *vm, Address method, unsigned index);
+
 /* A frame of C or of the kernel. */
 Frame *method_native_frame(Vm *vm, const char *function, const char *library);

@@ -128,6 +128,29 @@ Site *site_read(Vm *vm, const DebugInfo *debug, Address method, Address pc) {
     return finish(vm, &draft, is_exact);
 }
 
+Scope site_scope(Vm *vm, const DebugInfo *debug, Address pc, unsigned depth) {
+    Address found = find_pc_desc(vm, debug->pcs, (int64_t)(pc - debug->code)), at = 0;
+    uint32_t offset = found ? vm_get(vm, PC_DESC_SCOPE, found) : 0;
+    for (unsigned i = 0; i <= depth; i++) {
+        if (!offset)
+            return (Scope){0};
+        at = debug->scopes + offset;
+        offset = vm_stream_number(vm, &at);
+    }
+    Address slot = debug->metadata + (vm_stream_number(vm, &at) - UINT64_C(1)) * sizeof slot;
+    vm_stream_number(vm, &at); /* bci */
+    uint32_t locals = vm_stream_number(vm, &at);
+    return (Scope){memory_word(&vm->memory, slot), locals ? debug->scopes + locals : 0};
+}
+
+Place scope_local(Vm *vm, const DebugInfo *debug, Scope scope, unsigned slot) {
+    Place place = {PLACE_UNKNOWN};
+    uint32_t count = scope.locals ? vm_stream_number(vm, &scope.locals) : 0;
+    for (unsigned i = 0; i <= slot && slot < count; i++)
+        place = read_value(vm, debug, &scope.locals);
+    return place;
+}
+
 Site *site_of_native_method(Vm *vm, Address method) {
     return finish(vm, &(Draft){.frames = {method_frame(vm, method, 0)}, .frame_count = 1}, true);
 }

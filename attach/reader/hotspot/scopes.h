@@ -42,4 +42,13 @@ typedef struct {
 Site *site_read(Vm *vm, const DebugInfo *debug, Address method, Address pc);
 Site *site_of_native_method(Vm *vm, Address method);
 
+typedef struct {
+    Address method;
+    Address locals; /* their descriptions, or 0 */
+} Scope;
+
+/* Of the frame that is `depth` callers up from the innermost one at `pc`. */
+Scope site_scope(Vm *vm, const DebugInfo *debug, Address pc, unsigned depth);
+Place scope_local(Vm *vm, const DebugInfo *debug, Scope scope, unsigned slot);
+
 size_t site_bytes(const Site *site);

@@ -20,7 +20,7 @@ typedef struct {
 typedef enum { STEP_ON, STEP_DONE, STEP_FAILED } Step;
 
 static void reset(Walk *walk) {
-    walk->depth = walk->monitor_count = 0;
+    walk->depth = walk->monitor_count = walk->argument_count = 0;
     walk->is_truncated = walk->is_carrier = walk->has_read_heap = false;
 }
 
@@ -42,25 +42,6 @@ static void add_monitor(Walk *walk, FrameMonitor monitor) {
         walk->monitors[walk->monitor_count++] = monitor;
 }
 
-static InterpretedFrame add_interpreted(const Walker *walker, Address fp) {
-    Vm *vm = walker->vm;
-    InterpretedFrame frame = arch_interpreted_frame(vm, walker->stack, fp);
-    unsigned depth = walker->walk->depth;
-    if (walker->stack->was_missed)
-        return frame;
-    add_frame(walker, method_frame_at_bcp(vm, frame.method, frame.bcp));
-    uint64_t size = vm_size(vm, TYPE_OBJECT_LOCK),
-             bytes = frame.monitors.end - frame.monitors.start;
-    if (frame.monitors.start < walker->stack->start || bytes % size || bytes > walker->stack->size)
-        vm_fail(vm);
-    for (uint64_t i = 0; i < MIN(bytes / size, READER_LOCKS) && vm_is_ok(vm); i++) {
-        Address slot = vm_at(vm, OBJECT_LOCK_OBJECT, frame.monitors.start + i * size);
-        add_monitor(walker->walk, (FrameMonitor){slot, stack_word(walker->stack, slot),
-                                                 walker->wide_form, depth});
-    }
-    return frame;
-}
-
 static FrameMonitor read_place(const Walker *walker, Place place, Registers frame) {
     ReferenceForm form = place.is_narrow ? REFERENCE_ON_STACK_NARROW : walker->wide_form;
     if (place.kind == PLACE_FRAME_POINTER)
@@ -75,21 +56,95 @@ static FrameMonitor read_place(const Walker *walker, Place place, Registers fram
                           .form = REFERENCE_ON_STACK};
 }
 
+static unsigned wanted_arguments(const Walker *walker, unsigned depth) {
+    const Walk *walk = walker->walk;
+    return walk->wanted && depth < walk->depth && is_sound(walker)
+               ? GPOINTER_TO_UINT(g_hash_table_lookup(walk->wanted, walk->frames[depth]->method))
+               : 0;
+}
+
+static void add_argument(Walk *walk, unsigned depth, unsigned index, FrameMonitor reference) {
+    reference.depth = depth;
+    if (walk->argument_count < WALK_ARGUMENTS)
+        walk->arguments[walk->argument_count++] =
+            (FrameArgument){walk->frames[depth]->method, index, reference};
+}
+
+/* The collector keeps these current for as long as they hold references, needed or not. */
+static void add_interpreted_arguments(const Walker *walker, InterpretedFrame frame,
+                                      unsigned depth) {
+    for (unsigned wanted = wanted_arguments(walker, depth); wanted; wanted &= wanted - 1) {
+        unsigned index = __builtin_ctz(wanted);
+        int slot = method_argument_slot(walker->vm, frame.method, index);
+        Address at = frame.locals - slot * sizeof at;
+        if (slot >= 0)
+            add_argument(walker->walk, depth, index,
+                         (FrameMonitor){at, stack_word(walker->stack, at), walker->wide_form, 0});
+    }
+}
+
+static InterpretedFrame add_interpreted(const Walker *walker, Address fp) {
+    Vm *vm = walker->vm;
+    InterpretedFrame frame = arch_interpreted_frame(vm, walker->stack, fp);
+    unsigned depth = walker->walk->depth;
+    if (walker->stack->was_missed)
+        return frame;
+    add_frame(walker, method_frame_at_bcp(vm, frame.method, frame.bcp));
+    add_interpreted_arguments(walker, frame, depth);
+    uint64_t size = vm_size(vm, TYPE_OBJECT_LOCK),
+             bytes = frame.monitors.end - frame.monitors.start;
+    if (frame.monitors.start < walker->stack->start || bytes % size || bytes > walker->stack->size)
+        vm_fail(vm);
+    for (uint64_t i = 0; i < MIN(bytes / size, READER_LOCKS) && vm_is_ok(vm); i++) {
+        Address slot = vm_at(vm, OBJECT_LOCK_OBJECT, frame.monitors.start + i * size);
+        add_monitor(walker->walk, (FrameMonitor){slot, stack_word(walker->stack, slot),
+                                                 walker->wide_form, depth});
+    }
+    return frame;
+}
+
 static void add_site_frames(const Walker *walker, const Site *site) {
     for (unsigned i = 0; site && i < site->frame_count; i++)
         add_frame(walker, site->frames[i]);
 }
 
+static Address original_pc(const Walker *walker, const Blob *blob, Registers frame) {
+    bool is_deoptimised =
+        blob->kind == BLOB_COMPILED_METHOD &&
+        (frame.pc == blob->deopt_handlers[0] || frame.pc == blob->deopt_handlers[1]);
+    return is_deoptimised ? stack_word(walker->stack, frame.sp + blob->original_pc_offset)
+                          : frame.pc;
+}
+
 static const Site *find_site(const Walker *walker, const Blob *blob, Registers frame) {
-    if (blob->kind == BLOB_COMPILED_METHOD &&
-        (frame.pc == blob->deopt_handlers[0] || frame.pc == blob->deopt_handlers[1]))
-        frame.pc = stack_word(walker->stack, frame.sp + blob->original_pc_offset);
-    return code_site(walker->vm, frame.pc);
+    return code_site(walker->vm, original_pc(walker, blob, frame));
+}
+
+/* `first` is the depth of the site's innermost frame. */
+static void add_compiled_arguments(const Walker *walker, Registers frame, unsigned first,
+                                   unsigned depth) {
+    Vm *vm = walker->vm;
+    unsigned wanted = wanted_arguments(walker, depth);
+    const Blob *blob = wanted ? code_blob(vm, frame.pc) : NULL;
+    if (!blob || blob->kind != BLOB_COMPILED_METHOD)
+        return;
+    Scope scope = site_scope(vm, &blob->debug, original_pc(walker, blob, frame), depth - first);
+    for (; wanted && scope.method; wanted &= wanted - 1) {
+        unsigned index = __builtin_ctz(wanted);
+        int slot = method_argument_slot(vm, scope.method, index);
+        if (slot < 0)
+            continue;
+        Place place = scope_local(vm, &blob->debug, scope, slot);
+        add_argument(walker->walk, depth, index,
+                     place.kind ? read_place(walker, place, frame) : (FrameMonitor){0});
+    }
 }
 
 static void add_site(const Walker *walker, const Site *site, Registers frame) {
     unsigned depth = walker->walk->depth;
     add_site_frames(walker, site);
+    for (unsigned i = depth; i < walker->walk->depth; i++)
+        add_compiled_arguments(walker, frame, depth, i);
     for (unsigned i = 0; site && i < site->monitor_count; i++) {
         FrameMonitor monitor = read_place(walker, site->monitors[i].object, frame);
         monitor.depth = depth + site->monitors[i].depth;

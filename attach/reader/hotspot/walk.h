@@ -14,6 +14,14 @@ typedef struct {
 } FrameMonitor;
 
 typedef struct {
+    const char *method;
+    unsigned index;         /* 0 is `this` */
+    FrameMonitor reference; /* its bits are 0 if the compiler has not kept it */
+} FrameArgument;
+
+enum { WALK_ARGUMENTS = 64 };
+
+typedef struct {
     Frame *frames[READER_FRAMES]; /* innermost first */
     unsigned depth;
     bool is_truncated;
@@ -25,6 +33,10 @@ typedef struct {
     Address carrier_sp;  /* then where the carrier's own frames begin */
     bool has_read_heap;  /* some of those frames came from the heap */
     Address stack_chunk; /* set by the caller: the newest of the mounted virtual thread, or 0 */
+
+    GHashTable *wanted; /* set by the caller: from a method to a bit for each argument; or NULL */
+    FrameArgument arguments[WALK_ARGUMENTS]; /* those that are references, innermost first */
+    unsigned argument_count;
 } Walk;
 
 /* Of a thread that has left Java code. `anchor` is its last Java frame. */

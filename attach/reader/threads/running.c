@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "attach/reader/kernel/perf.h"
+#include "attach/reader/requests/texts.h"
 #include "attach/reader/threads/facts.h"
 #include "attach/reader/threads/mount.h"
 #include "attach/reader/threads/waiting.h"
@@ -27,6 +28,7 @@ typedef struct {
     uint64_t used_in; /* the sample */
     Mount mount;      /* when it was armed */
     HeapStamp stamp;
+    Moment armed_at;
 } Slot;
 
 struct Running {
@@ -64,6 +66,7 @@ static void arm(Sample *sample, Slot *slot) {
     if (vm_has(sample->vm, THREAD_MOUNTED) && facts_find_object(sample, slot->thread))
         slot->mount = mount_read(sample, slot->thread);
     slot->stamp = sample->stamp;
+    slot->armed_at = moment_now();
     slot->is_armed = slot->tries++ < TRIES && perf_arm(slot->event);
 }
 
@@ -173,6 +176,7 @@ static bool use_sample(Sample *sample, const Slot *slot, SampledRegisters regist
     /* The copy has the addresses that objects had then. */
     if (!vm_is_ok(vm) || slot->stamp != sample->stamp)
         thread->held_count = 0;
+    texts_read(sample, thread, slot->armed_at, slot->stamp);
     thread->stamp = sample->stamp;
     if (sample_heap_held_still(sample))
         return true;

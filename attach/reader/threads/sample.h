@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/reader/native/libraries.h"
+#include "attach/reader/requests/places.h"
 #include "attach/reader/threads/thread.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     Reply *reply;
     Libraries *libraries;
     Walk *walk; /* room for one */
+    const TextPlaces *places;
     ReaderRequest request;
     uint64_t number;
     int64_t deadline_us;

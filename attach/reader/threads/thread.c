@@ -7,6 +7,8 @@ Thread *thread_new(Address address) {
 void thread_free(Thread *thread) {
     task_close(&thread->task);
     g_free(thread->name);
+    g_free(thread->statement);
+    g_free(thread->request);
     g_free(thread->held);
     g_free(thread->monitors);
     g_free(thread);
@@ -54,4 +56,6 @@ void thread_send(const Thread *thread, Reply *reply) {
     record.is_running = thread->is_running;
     record.is_deadlocked = thread->is_deadlocked;
     reply_add_thread(reply, &record, locks, thread->name ?: "");
+    if (thread->statement || thread->request)
+        reply_add_texts(reply, thread->statement ?: "", thread->request ?: "");
 }

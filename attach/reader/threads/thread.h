@@ -37,6 +37,8 @@ typedef struct {
     Wait wait;
     Lock *held;
     unsigned held_count;
+    char *statement, *request; /* masked, or NULL */
+    unsigned lacks;            /* a bit for each TextLack that applies to those */
     Address object, name_object;
     HeapStamp stamp; /* when its objects were where the addresses say */
 

@@ -1,5 +1,6 @@
 #include "attach/reader/threads/virtual.h"
 
+#include "attach/reader/requests/texts.h"
 #include "attach/reader/threads/containers.h"
 #include "attach/reader/threads/facts.h"
 #include "attach/reader/threads/owners.h"
@@ -99,6 +100,7 @@ static void read_wait(Sample *sample, Thread *thread, LockUse use, Address block
 
 static Outcome try_to_read(Sample *sample, Thread *thread, const Meaning *meanings) {
     Vm *vm = sample->vm;
+    Moment before = moment_now();
     memory_begin(&vm->memory);
     const Class *class = object_class(vm, thread->object);
     if (!class || !g_str_equal(class->name, VIRTUAL_THREAD))
@@ -121,7 +123,10 @@ static Outcome try_to_read(Sample *sample, Thread *thread, const Meaning *meanin
     thread_keep_walk(thread, sample->reply, sample->walk);
     read_wait(sample, thread, meaning.use, position.blocker);
     facts_read_held_locks(sample, thread);
-    return vm_is_ok(vm) ? OUTCOME_READ : OUTCOME_UNREAD;
+    if (!vm_is_ok(vm))
+        return OUTCOME_UNREAD;
+    texts_read(sample, thread, before, sample->stamp);
+    return OUTCOME_READ;
 }
 
 static bool still_waits(Sample *sample, const Thread *thread) {

@@ -1,5 +1,6 @@
 #include "attach/reader/threads/waiting.h"
 
+#include "attach/reader/requests/texts.h"
 #include "attach/reader/threads/facts.h"
 #include "attach/reader/threads/mount.h"
 
@@ -41,7 +42,7 @@ static bool walks_as_before(Sample *sample, const Thread *thread, Anchor anchor,
     walk->stack_chunk = 0;
     sample->end.walked++;
     return walk_anchored(sample->vm, copy, anchor.frame, walk) && !walk->monitor_count &&
-           !walk->is_carrier && walk->depth == thread->stack->depth &&
+           !walk->argument_count && !walk->is_carrier && walk->depth == thread->stack->depth &&
            memcmp(walk->frames, thread->stack->frames, walk->depth * sizeof *walk->frames) == 0;
 }
 
@@ -101,6 +102,7 @@ static bool read_without_frames(Sample *sample, Thread *thread) {
 
 static Outcome try_to_read(Sample *sample, Thread *thread) {
     Vm *vm = sample->vm;
+    Moment before = moment_now();
     Anchor anchor = read_anchor(vm, thread);
     if (anchor.state == vm_constant(vm, THREAD_IN_JAVA))
         return OUTCOME_RUNNING;
@@ -115,8 +117,11 @@ static Outcome try_to_read(Sample *sample, Thread *thread) {
         thread->carried_id = 0;
     thread_keep_walk(thread, sample->reply, sample->walk);
     facts_read_held_locks(sample, thread);
+    if (!vm_is_ok(vm))
+        return OUTCOME_UNREAD;
+    texts_read(sample, thread, before, sample->stamp);
     /* A virtual thread's monitors may lie in the heap, which moves. */
-    thread->is_stack_kept = !sample->walk->is_carrier;
+    thread->is_stack_kept = !sample->walk->is_carrier && !(thread->lacks & 1U << LACK_CHANGED);
     thread->waited_at = thread->stack ? anchor.frame.sp : 0;
     thread->native_top = anchor.state == vm_constant(vm, THREAD_IN_NATIVE) ? anchor.frame.sp : 0;
     return vm_is_ok(vm) ? OUTCOME_READ : OUTCOME_UNREAD;

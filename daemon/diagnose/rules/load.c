@@ -33,7 +33,8 @@ static gboolean add_file(Rules *rules, const char *path, GError **error) {
         (!S_ISREG(status.st_mode) || status.st_size > RULES_FILE_BYTES))
         return fail(error, ERROR_REFUSED, "%s: the rules must be a file of at most 1 MiB", path);
     return g_file_get_contents(path, &text, &length, error) &&
-           rule_file_parse(path, text, length, rules->list, rules->strings, error);
+           rule_file_parse(path, text, length, rules->list, rules->strings, &rules->places,
+                           MOST_USERS_PLACES, error);
 }
 
 static gboolean is_jdks(const char *pattern) {
@@ -62,7 +63,7 @@ Rules *rules_load(const Settings *settings, GError **error) {
         return NULL;
     rules->first_built_in = rules->list->len;
     if (!rule_file_parse("the built-in rules", BUILT_IN_RULES, strlen(BUILT_IN_RULES), rules->list,
-                         rules->strings, error))
+                         rules->strings, &rules->places, MOST_PLACES, error))
         return NULL;
 
     gboolean skips_libraries = FALSE;
@@ -96,6 +97,10 @@ static void release_parts(gpointer data) {
 
 void rules_unref(Rules *rules) {
     g_atomic_rc_box_release_full(rules, release_parts);
+}
+
+const TextPlaces *rules_text_places(const Rules *rules) {
+    return &rules->places;
 }
 
 guint64 rules_digest(const Rules *rules) {

@@ -8,6 +8,8 @@
 typedef struct {
     GArray *rules;
     GStringChunk *strings;
+    TextPlaces *places;
+    guint most_places;
     gboolean in_section;
     Rule heading; /* what the present section gives each of its rules */
 } Reader;
@@ -37,6 +39,9 @@ static gboolean find_section(const char *word, Rule *heading) {
         [SECTION_EVENT_LOOP] = "event-loop",
         [SECTION_CALLBACK] = "callback",
         [SECTION_LAUNCHER] = "launcher",
+        [SECTION_SQL] = "sql",
+        [SECTION_HTTP_SERVER] = "http-server",
+        [SECTION_HTTP_CLIENT] = "http-client",
         [SECTION_NO_LIBRARY_RULES] = "no-library-rules",
     };
     for (Section section = 0; section < G_N_ELEMENTS(NAMES); section++) {
@@ -87,10 +92,22 @@ static gboolean read_method(Reader *reader, const char *word, const char **patte
     return TRUE;
 }
 
+static gboolean read_place(Reader *reader, const char *line, GError **error) {
+    TextPlaces *places = reader->places;
+    if (places->count == reader->most_places)
+        return fail(error, ERROR_REFUSED,
+                    "at most %u rules may be under [sql], [http-server] and [http-client] together",
+                    reader->most_places);
+    return text_place_parse(line, (TextKind)(reader->heading.section - SECTION_SQL),
+                            &places->places[places->count++], error);
+}
+
 static gboolean read_rule(Reader *reader, char *rest, GError **error) {
     Rule rule = reader->heading;
     if (!reader->in_section)
         return fail(error, ERROR_REFUSED, "a rule needs a section above it, such as [idle]");
+    if (rule.section >= SECTION_SQL && rule.section <= SECTION_HTTP_CLIENT)
+        return read_place(reader, rest, error);
     for (const char *word; (word = next_word(&rest));) {
         /* A pool's name may hold spaces, so it is the rest of the line. */
         if (g_str_equal(word, "pool") && *g_strstrip(rest)) {
@@ -123,10 +140,12 @@ static char *without_comment(char *line) {
 }
 
 gboolean rule_file_parse(const char *name, const char *text, gsize length, GArray *rules,
-                         GStringChunk *strings, GError **error) {
+                         GStringChunk *strings, TextPlaces *places, guint most_places,
+                         GError **error) {
     if (!g_utf8_validate_len(text, length, NULL))
         return fail(error, ERROR_REFUSED, "%s is not UTF-8 text; save it as UTF-8", name);
-    Reader reader = {.rules = rules, .strings = strings};
+    Reader reader = {
+        .rules = rules, .strings = strings, .places = places, .most_places = most_places};
     const char *start = g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
     g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", start, 0, 0);
     for (guint i = 0; lines[i]; i++) {

@@ -1,6 +1,7 @@
 /* The text of a rules file, as jstrata-rules(5) describes it. */
 #pragma once
 
+#include "diagnose/rules/text_places.h"
 #include "model/activity.h"
 
 typedef enum {
@@ -22,6 +23,10 @@ typedef enum {
     SECTION_EVENT_LOOP,
     SECTION_CALLBACK,
     SECTION_LAUNCHER,
+    /* These say where a text is, in the order of TextKind. */
+    SECTION_SQL,
+    SECTION_HTTP_SERVER,
+    SECTION_HTTP_CLIENT,
     /* Its heading is all there is to it. */
     SECTION_NO_LIBRARY_RULES,
     /* From app-packages; no file has it. */
@@ -37,6 +42,8 @@ typedef struct {
     const char *method, *from, *within, *pool;
 } Rule;
 
-/* Appends to `rules`, of Rule, whose strings live in `strings`. `name` is for messages. */
+/* Appends to `rules`, of Rule, whose strings live in `strings`, and to `places`, until that has
+ * `most_places`. `name` is for messages. */
 gboolean rule_file_parse(const char *name, const char *text, gsize length, GArray *rules,
-                         GStringChunk *strings, GError **error);
+                         GStringChunk *strings, TextPlaces *places, guint most_places,
+                         GError **error);

@@ -15,6 +15,7 @@ struct Rules {
     GArray *list; /* of Rule: the user's, then the built-in ones */
     guint first_built_in;
     GStringChunk *strings;
+    TextPlaces places;
     Patterns *by_method;        /* each rule under its method, or else its `within` */
     Patterns *by_pool;          /* the rules that have neither */
     Patterns *primitives;       /* the JDK's methods that wait */

@@ -41,6 +41,9 @@ static void note_trait(guint index, gpointer data) {
         traits->in_callback = TRUE;
         break;
     case SECTION_LAUNCHER:
+    case SECTION_SQL:
+    case SECTION_HTTP_SERVER:
+    case SECTION_HTTP_CLIENT:
     case SECTION_NO_LIBRARY_RULES:
         break;
     case SECTION_ACTIVITY:

@@ -16,6 +16,7 @@ struct Reader {
     ReaderProspect prospect;
     ReaderGreeting greeting;
     RecordDecoder *decoder;
+    const TextPlaces *places;
 };
 
 static const struct {
@@ -52,6 +53,13 @@ Reader *reader_new(Broker *broker, int pid, guint64 start_ticks) {
 void reader_stop(Reader *reader) {
     channel_close(&reader->channel);
     g_clear_pointer(&reader->decoder, record_decoder_free);
+}
+
+/* A process gets its places when it starts. */
+void reader_set_places(Reader *reader, const TextPlaces *places) {
+    if (places || reader->places)
+        reader_stop(reader);
+    reader->places = places;
 }
 
 void reader_free(Reader *reader) {
@@ -125,6 +133,11 @@ static gboolean start(Reader *reader, gint64 deadline_ms, GError **error) {
         reader_stop(reader);
         return fail_with_problem(reader, greeting->problem, greeting->detail, error);
     }
+    ReaderRequest request = {.kind = SET_PLACES};
+    if (reader->places &&
+        !(message_send(reader->channel, &request, sizeof request, -1) &&
+          message_send(reader->channel, reader->places, sizeof *reader->places, -1)))
+        return fail_with(reader, OBSTACLE_LISTENER_LOST, error);
     reader->decoder = record_decoder_new();
     return TRUE;
 }

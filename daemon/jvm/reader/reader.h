@@ -2,6 +2,7 @@
 #pragma once
 
 #include "attach/reader/protocol.h"
+#include "attach/reader/requests/places.h"
 #include "jvm/broker/broker.h"
 #include "jvm/reader/records.h"
 
@@ -15,6 +16,10 @@ void reader_free(Reader *reader);
 /* Starts the reader's process unless it runs. reader_read() does that by itself, also after the
  * process has died. A JVM with -XX:+DisableAttachMechanism is read like any other. */
 const ReaderGreeting *reader_connect(Reader *reader, gint64 timeout_ms, GError **error);
+
+/* From now on it reads statements and requests there, or with NULL nowhere. The broker needs
+ * PERMIT_REQUESTS, and the places must last until the next call. */
+void reader_set_places(Reader *reader, const TextPlaces *places);
 
 /* Ends the process, until the next read. */
 void reader_stop(Reader *reader);

@@ -10,6 +10,7 @@ struct RecordDecoder {
     GHashTable *ids; /* of this answer's threads */
     GString *text, *file;
     GArray *answers;
+    gboolean follows_thread; /* the last record has added one */
 };
 
 RecordDecoder *record_decoder_new(void) {
@@ -141,6 +142,7 @@ static gboolean read_thread(RecordDecoder *decoder, Span body, Dump *dump) {
     if (body.length >= READER_TEXT_BYTES)
         java_name_cut(decoder->text);
     Thread *thread = dump_add_thread(dump, decoder->text->str, (gssize)decoder->text->len);
+    decoder->follows_thread = TRUE;
     thread->id = record.id;
     thread->os_tid = MAX(record.tid, 0);
     thread->is_daemon = record.is_daemon != 0;
@@ -160,6 +162,26 @@ static gboolean read_thread(RecordDecoder *decoder, Span body, Dump *dump) {
     return is_sound;
 }
 
+static const char *keep_text(RecordDecoder *decoder, const char *bytes, gsize length, Dump *dump) {
+    return length ? g_string_chunk_insert_const(dump->text,
+                                                assign_text(decoder->text, bytes, length)->str)
+                  : NULL;
+}
+
+static gboolean read_texts(RecordDecoder *decoder, Span body, Dump *dump, gboolean has_thread) {
+    TextsRecord record;
+    if (!take(&body, &record, sizeof record) || record.statement_bytes > body.length ||
+        body.length > READER_TEXT_BYTES)
+        return FALSE;
+    if (has_thread) {
+        Call *call = &dump_thread(dump, dump->threads->len - 1)->call;
+        call->statement = keep_text(decoder, body.at, record.statement_bytes, dump);
+        span_advance(&body, record.statement_bytes);
+        call->request = keep_text(decoder, body.at, body.length, dump);
+    }
+    return TRUE;
+}
+
 void record_decoder_collect(RecordDecoder *decoder, GArray *answers) {
     decoder->answers = answers;
 }
@@ -169,16 +191,15 @@ static gboolean read_answer(RecordDecoder *decoder, Span body, Dump *dump) {
     if (!decoder->answers || decoder->answers->len >= LIMIT_THREADS ||
         !take(&body, &answer.record, sizeof answer.record))
         return FALSE;
-    if (body.length)
-        answer.text = g_string_chunk_insert_const(
-            dump->text, assign_text(decoder->text, body.at, body.length)->str);
+    answer.text = keep_text(decoder, body.at, body.length, dump);
     g_array_append_val(decoder->answers, answer);
     return TRUE;
 }
 
 static gboolean read_record(RecordDecoder *decoder, RecordKind kind, Span body, Dump *dump) {
-    decoder->kept_bytes +=
-        kind == RECORD_THREAD || kind == RECORD_ANSWER ? 0 : sizeof(Frame) + body.length;
+    gboolean follows_thread = decoder->follows_thread;
+    decoder->follows_thread = FALSE;
+    decoder->kept_bytes += kind < RECORD_THREAD ? sizeof(Frame) + body.length : 0;
     if (decoder->kept_bytes > LIMIT_DUMP_BYTES / 4)
         return FALSE;
     switch (kind) {
@@ -197,6 +218,8 @@ static gboolean read_record(RecordDecoder *decoder, RecordKind kind, Span body, 
         return TRUE;
     case RECORD_THREAD:
         return !decoder->answers && read_thread(decoder, body, dump);
+    case RECORD_TEXTS:
+        return read_texts(decoder, body, dump, follows_thread);
     case RECORD_ANSWER:
         return read_answer(decoder, body, dump);
     default:
@@ -214,6 +237,7 @@ PacketResult record_decoder_add(RecordDecoder *decoder, const void *packet, gsiz
         span_advance(&rest, header.size);
         if (header.kind == RECORD_END) {
             g_hash_table_remove_all(decoder->ids);
+            decoder->follows_thread = FALSE;
             gboolean is_sound = take(&body, end, sizeof *end) && !rest.length && end->one_in &&
                                 end->problem < READER_PROBLEM_COUNT;
             return is_sound ? PACKET_LAST : PACKET_BAD;

@@ -14,9 +14,7 @@ typedef struct {
 
 static const char *why_unavailable(Source *source) {
     const MemoryClient *client = ((CheckedDumps *)source)->client;
-    gboolean is_needless =
-        client->service->source == SOURCE_CHOICE_MEMORY && !memory_client_needs_check(client);
-    return is_needless ? "source = memory is set" : NULL;
+    return memory_client_needs_check(client) ? NULL : memory_client_why_preferred(client);
 }
 
 /* An idle JVM has no running threads to be wrong about, and so needs no reader. */
@@ -31,6 +29,7 @@ static Additions choose_additions(const MemoryClient *client, const SourceReques
                     greeting->jdk >= FIRST_JDK_WITH_VIRTUAL_THREADS &&
                     greeting->jdk < FIRST_JDK_TO_PRINT_MOUNTED_THREADS,
         .native_frames = request->has_finding,
+        .requests = client->reads_requests,
     };
 }
 
@@ -41,6 +40,8 @@ static const char *describe_additions(Additions additions) {
                "safepoints";
     if (additions.carriers)
         return "its mounted virtual threads are read from memory, because a dump leaves them out";
+    if (additions.requests)
+        return "the statements and requests of its waiting threads are read from memory";
     return additions.native_frames
                ? "its native frames are read from memory while a finding is open"
                : NULL;

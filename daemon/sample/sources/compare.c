@@ -1,5 +1,7 @@
 #include "sample/sources/compare.h"
 
+#include "jvm/metrics/tasks.h"
+
 static GHashTable *index_by_id(const Dump *dump) {
     GHashTable *threads = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < dump->threads->len; i++)
@@ -62,6 +64,18 @@ static gboolean is_replaced(const Thread *thread, const Thread *read, gboolean i
            (additions.running && (runs_java(thread) || runs_java(read)));
 }
 
+static const char *keep_text(Dump *dump, const char *text) {
+    return text ? g_string_chunk_insert_const(dump->text, text) : NULL;
+}
+
+static void add_details(Dump *dump, Thread *thread, const Thread *read) {
+    thread->native_frames = keep_text(dump, read->native_frames) ?: thread->native_frames;
+    if (!runs_java(read) && tasks_is_same_cpu(read->total_cpu_us, thread)) {
+        thread->call.statement = keep_text(dump, read->call.statement);
+        thread->call.request = keep_text(dump, read->call.request);
+    }
+}
+
 Dump *merge_with_read(const Dump *dump, const Dump *read, Additions additions) {
     g_autoptr(GHashTable) by_id = index_by_id(read), owners = find_lock_owners(dump);
     Dump *merged = dump_new();
@@ -78,8 +92,8 @@ Dump *merge_with_read(const Dump *dump, const Dump *read, Additions additions) {
             continue;
         }
         Thread *copy = dump_copy_thread(merged, dump, thread);
-        if (other && other->native_frames && stack_hash(other) == stack_hash(thread))
-            copy->native_frames = g_string_chunk_insert_const(merged->text, other->native_frames);
+        if (other && stack_hash(other) == stack_hash(thread))
+            add_details(merged, copy, other);
     }
     return merged;
 }

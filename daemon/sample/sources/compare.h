@@ -16,6 +16,7 @@ typedef struct {
     gboolean running;  /* the threads that ran Java code in either */
     gboolean carriers; /* those that carried a virtual thread in either */
     gboolean native_frames;
+    gboolean requests; /* and statements, of the threads that have not run since the read */
 } Additions;
 
 /* A copy of the dump with those additions. A thread that ran only in the dump is replaced too, or

@@ -43,6 +43,13 @@ void memory_client_free(MemoryClient *client) {
     g_free(client);
 }
 
+void memory_client_set_places(MemoryClient *client, const TextPlaces *places) {
+    client->reads_requests = places != NULL;
+    client->lacks = 0;
+    if (client->reader)
+        reader_set_places(client->reader, places);
+}
+
 void memory_client_stop(MemoryClient *client) {
     if (client->reader)
         reader_stop(client->reader);
@@ -51,6 +58,13 @@ void memory_client_stop(MemoryClient *client) {
 void memory_client_cancel(MemoryClient *client) {
     if (client->reader)
         reader_cancel(client->reader);
+}
+
+/* Only a read gives the stack and the request of a busy thread at one moment. */
+const char *memory_client_why_preferred(const MemoryClient *client) {
+    if (client->service->source == SOURCE_CHOICE_MEMORY)
+        return "source = memory is set";
+    return client->reads_requests ? "read-requests = true is set" : NULL;
 }
 
 const char *memory_client_why_forbidden(const MemoryClient *client) {
@@ -150,6 +164,7 @@ Dump *memory_client_read(MemoryClient *client, ReadKind kind, GError **error) {
     client->failures = 0;
     if (!client->mismatches)
         g_clear_pointer(&client->problem, g_free);
+    client->lacks = end.lacks | (kind == READ_VIRTUAL_THREADS ? client->lacks : 0);
     note_sampling_error(client, end.sampling_error);
     return dump;
 }

@@ -30,7 +30,9 @@ typedef struct {
     guint choice;               /* of virtual threads */
     gint64 used_us, checked_us; /* when a read was last stored, and when one last passed a check */
     gint64 asked_us;            /* when it last answered questions about waits */
-    Dump *last_dump;            /* the latest real one, or NULL */
+    gboolean reads_requests;
+    guint lacks; /* why threads of the latest read had no statement or request: bits of TextLack */
+    Dump *last_dump; /* the latest real one, or NULL */
 } MemoryClient;
 
 /* The arguments must outlast it. `broker` is NULL if it lacks PERMIT_MEMORY. */
@@ -38,11 +40,17 @@ MemoryClient *memory_client_new(const Clock *clock, Broker *broker, const Candid
                                 Meter *meter, MemoryNoticeFunc notify, gpointer data);
 void memory_client_free(MemoryClient *client);
 
+/* As reader_set_places(). */
+void memory_client_set_places(MemoryClient *client, const TextPlaces *places);
+
 /* Ends the reader's process, until the next read. */
 void memory_client_stop(MemoryClient *client);
 
 /* From any thread: waits end at once, now and later. */
 void memory_client_cancel(MemoryClient *client);
+
+/* Why it is to take every sample that it can, or NULL. */
+const char *memory_client_why_preferred(const MemoryClient *client);
 
 /* Why it must not even read, or NULL. */
 const char *memory_client_why_forbidden(const MemoryClient *client);

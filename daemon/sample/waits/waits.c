@@ -54,6 +54,25 @@ static const char *why_no_queue(const Dump *dump) {
     return NULL;
 }
 
+static void explain_texts(GString *note, const Waits *waits, const Dump *dump) {
+    static const char *const LACKS[LACK_COUNT] = {
+        [LACK_NO_FIELD] = "the fields that the rules name have no text; if that lasts, add a rule "
+                          "for that version of the library",
+        [LACK_NOT_KEPT] = "the JIT compiler has not kept the argument that leads to them",
+        [LACK_CHANGED] = "their threads or the collector went on while they were read",
+        [LACK_UNMASKABLE] = "they cannot be masked with certainty",
+    };
+    const MemoryClient *memory = waits->memory;
+    if (!memory->service->read_requests)
+        return;
+    const char *why = memory->reads_requests ? why_no_memory(waits, dump)
+                                             : "they can be read only after a restart of jstrata";
+    explain(note, "statements and requests", why);
+    for (TextLack lack = 0; !why && lack < LACK_COUNT; lack++)
+        explain(note, "some statements or requests",
+                memory->lacks & 1U << lack ? LACKS[lack] : NULL);
+}
+
 /* Gives what is missing and why, or NULL. */
 static char *add_waits(Waits *waits, Dump *dump) {
     MemoryClient *memory = waits->memory;
@@ -86,6 +105,7 @@ static char *add_waits(Waits *waits, Dump *dump) {
     explain(note, "lock owners and pool levels",
             message_of(memory_error) ?: why_no_memory(waits, dump));
     explain(note, "some queue lengths", memory_error ? NULL : why_no_queue(dump));
+    explain_texts(note, waits, dump);
     return g_string_free(note, !note->len);
 }
 

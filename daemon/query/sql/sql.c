@@ -131,6 +131,7 @@ static gboolean prepare(UserQuery *query, const char *text, GError **error) {
     if (strlen(text) > SQL_MOST_QUERY_BYTES)
         return fail(error, ERROR_REFUSED, "the query is over the limit of %d bytes",
                     SQL_MOST_QUERY_BYTES);
+    text += g_str_has_prefix(text, "\ufeff") ? 3 : 0; /* SQLite 3.34 does not skip it */
     if (sqlite3_prepare_v2(connection, text, -1, &query->rows, &rest) != SQLITE_OK)
         return refuse(query, error);
     if (!query->rows)

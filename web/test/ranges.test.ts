@@ -28,6 +28,11 @@ test("without times, a live service is followed and an import is shown whole", (
   deepEqual(rangesFor({ from: "soon", to: 1 }), rangesFor({}));
 });
 
+test("a service that has ended shows its last hour, however long its history", () => {
+  const ended = { ...LIVE, growing: false, from: NOW - 10_000 * MINUTE };
+  deepEqual(rangesFor({}, ended).selection, { from: at("10:59:24"), to: at("12:00:36") });
+});
+
 test("a selection keeps its axis", () => {
   const { axis, selection, selected } = rangesFor(selecting(PART, AXIS));
   deepEqual([axis, selection, selected], [AXIS, PART, true]);

@@ -58,8 +58,8 @@ function defaultRange(history: History, now: number): Range {
     const age = Math.ceil((now - history.from) / SECOND + 2) * SECOND;
     return endingNow(Math.min(15 * MINUTE, Math.max(30 * SECOND, age)), now, history);
   }
-  const whole = wholeRange(history);
-  return history.imported ? whole : { ...whole, from: Math.max(whole.from, whole.to - HOUR) };
+  const lastHour = { from: Math.max(history.from, history.to - HOUR), to: history.to };
+  return wholeRange(history.imported ? history : lastHour);
 }
 
 /**

@@ -33,9 +33,13 @@ const WHY_EMPTY: Record<CallKey, string> = {
   request: NEEDS_SETTING,
 };
 
-const TIME_COLUMNS: Column<CallTime>[] = [
+const TOTAL_COLUMNS: Column<CallTime>[] = [
   { title: "Total", width: 68, format: threadTime, value: (row) => row.total_ms },
   { title: "Samples", width: 68, format: count, value: (row) => row.samples },
+];
+
+const TIME_COLUMNS: Column<CallTime>[] = [
+  ...TOTAL_COLUMNS,
   ...percentileColumns(decimal, 40, "Threads in it at once, per JVM"),
 ];
 
@@ -173,6 +177,8 @@ function Groups({ by, answer }: { by: Grouping; answer: Categories }) {
       </>
     ),
   };
+  // Statements often differ only late, so they get the room. The chart has their percentiles.
+  const figures = by === "statement" ? TOTAL_COLUMNS : TIME_COLUMNS;
   const subject = by === "category" ? `${isFutures ? "" : "in "}${name}` : `with this ${noun}`;
   const title = `Threads ${subject}${jvms > 1 ? ", per JVM" : ""}`;
   return (
@@ -211,7 +217,7 @@ function Groups({ by, answer }: { by: Grouping; answer: Categories }) {
           <Grid
             label={plural}
             rows={rows}
-            columns={[...TIME_COLUMNS, nameColumn]}
+            columns={[...figures, nameColumn]}
             keyOf={nameOf}
             chosen={name}
             onChoose={(row) => replaceRoute({ category: nameOf(row) })}

@@ -26,7 +26,6 @@ static GArray *group_by_holder(const Heap *heap) {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
     g_auto(IdIndex) numbers = {0};
     for (guint32 rank = 1; rank <= heap->addresses.count; rank++) {
-        Node node = paged_get(heap->tree.node_of_rank, rank);
         guint64 bytes = (guint64)paged_get(heap->soft_words, rank) * 8;
         if (!bytes)
             continue;
@@ -37,7 +36,7 @@ static GArray *group_by_holder(const Heap *heap) {
         group->count++;
         group->bytes += bytes;
         if (bytes > group->largest_bytes) {
-            group->largest = node;
+            group->largest = paged_get(heap->tree.node_of_rank, rank);
             group->largest_bytes = bytes;
         }
     }

@@ -11,8 +11,11 @@ typedef struct {
 
 static int poisson(GRand *random, double mean) {
     int count = 0;
-    for (double left = g_rand_double(random); left > exp(-mean); left *= g_rand_double(random))
+    double product = g_rand_double(random);
+    while (product > exp(-mean)) {
+        product *= g_rand_double(random);
         count++;
+    }
     return count;
 }
 

@@ -63,7 +63,7 @@ typedef enum {
     RECORD_THREAD, /* ThreadRecord, its LockRecords, the name */
     RECORD_END,    /* EndRecord */
     RECORD_ANSWER, /* AnswerRecord, its text */
-    RECORD_TEXTS,  /* TextsRecord, the statement, the request: of the thread before it */
+    RECORD_TEXTS,  /* TextsRecord, the last thread's statement, request and client */
 } RecordKind;
 
 /* Records are not aligned. */
@@ -127,7 +127,7 @@ typedef struct {
 } LockRecord;
 
 typedef struct {
-    uint32_t statement_bytes;
+    uint16_t statement_bytes, request_bytes;
 } TextsRecord;
 
 typedef struct {

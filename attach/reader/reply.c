@@ -130,12 +130,15 @@ void reply_add_thread(Reply *reply, const ThreadRecord *thread, const LockRecord
     put(reply, name, name_bytes);
 }
 
-void reply_add_texts(Reply *reply, const char *statement, const char *request) {
-    TextsRecord record = {text_bytes(statement)};
-    begin_record(reply, RECORD_TEXTS, sizeof record + record.statement_bytes + text_bytes(request));
+void reply_add_texts(Reply *reply, const char *statement, const char *request, const char *client) {
+    TextsRecord record = {text_bytes(statement), text_bytes(request)};
+    begin_record(reply, RECORD_TEXTS,
+                 sizeof record + record.statement_bytes + record.request_bytes +
+                     text_bytes(client));
     put(reply, &record, sizeof record);
     put(reply, statement, record.statement_bytes);
-    put(reply, request, text_bytes(request));
+    put(reply, request, record.request_bytes);
+    put(reply, client, text_bytes(client));
 }
 
 void reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text) {

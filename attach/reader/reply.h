@@ -32,7 +32,7 @@ uint32_t reply_number_class(Reply *reply, ClassName *name);
 
 void reply_add_thread(Reply *reply, const ThreadRecord *thread, const LockRecord *locks,
                       const char *name);
-void reply_add_texts(Reply *reply, const char *statement, const char *request);
+void reply_add_texts(Reply *reply, const char *statement, const char *request, const char *client);
 void reply_add_answer(Reply *reply, const AnswerRecord *answer, const char *text);
 
 /* False if jstrata has gone. */

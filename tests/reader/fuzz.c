@@ -185,6 +185,20 @@ static Vm *open_vm(void) {
     return vm_open(snapshot, libjvm, &(ReaderGreeting){0});
 }
 
+/* Places that the threads of any JVM are at. */
+static Session *open_session(Vm *vm, int channel) {
+    static const TextPlaces PLACES = {
+        3,
+        {{TEXT_SQL, .method = "java.lang.Thread.run", .text = {0, "group.groups[].name"}},
+         {TEXT_SQL, .method = "java.util.concurrent.ThreadPoolExecutor.runWorker",
+          .text = {1, "thread.name"}},
+         {TEXT_SERVED, SINCE_MILLIS, true, "java.lang.Thread.run", .text = {0, "name"},
+          .verb = {0, "name"}, .since = {0, "tid"}, .client = {0, "parkBlocker"}}}};
+    Session *session = session_new(vm, NULL, channel);
+    session_set_places(session, &PLACES);
+    return session;
+}
+
 /* Gives how many platform threads were unread, or -1 if all were. */
 static int sample(Session *session) {
     session_answer(session, &(ReaderRequest){.kind = READ_VIRTUAL_THREADS, .most_virtual = 100});
@@ -235,7 +249,7 @@ static void record_true_run(Run *run) {
     Vm *vm = open_vm();
     if (!vm)
         errx(EXIT_FAILURE, "the snapshot cannot be read");
-    Session *session = session_new(vm, NULL, run->channel);
+    Session *session = open_session(vm, run->channel);
     recording = run->sampling = g_array_new(FALSE, FALSE, sizeof(Word));
     run->unread = sample(session);
     recording = run->asking = g_array_new(FALSE, FALSE, sizeof(Word));
@@ -249,7 +263,7 @@ static void fuzz_session(Run *run) {
     GArray *changed = change_words(g_rand_boolean(chance) ? run->setting_up : run->sampling);
     Vm *vm = open_vm();
     restore_words(changed);
-    Session *session = vm ? session_new(vm, NULL, run->channel) : NULL;
+    Session *session = vm ? open_session(vm, run->channel) : NULL;
     for (int i = 0; session && i < ROUNDS_PER_SESSION; i++, run->rounds++) {
         alarm(ROUND_SECONDS);
         changed = change_words(run->sampling);

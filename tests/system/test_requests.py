@@ -7,6 +7,7 @@ import socket
 
 import pytest
 
+from harness.findings import patience, wait_for_finding
 from harness.mariadb import mariadb
 from harness.paths import SOURCE
 from harness.postgres import postgres
@@ -125,7 +126,7 @@ def test_no_thread_gets_another_statement_during_collections(
 ):
     (tmp_path / "rules").write_text(CHANGES)
     virtual = ["virtual"] if jdk >= 21 else []
-    jvm = java("Changes", *virtual, jdk=jdk, flags=[*SMALL, *flags_of(kind)])
+    jvm = java("Changes", *virtual, jdk=jdk, flags=["-Xmx64m", *flags_of(kind)])
     config = f"[daemon]\nrules-file = {tmp_path}/rules\n{ON}virtual-threads = true\n"
     daemon = sample(jvm, interval="20ms", config=config)
     wait_for_dumps(daemon, jvm, 300 if EVERY_JVM else 60)
@@ -149,6 +150,22 @@ def test_no_thread_gets_another_statement_during_collections(
         row for row in rows if row["statement"] != "SELECT {side}_{name}, ?".format(**row)
     ] == []
     assert_has_no_secret(store)
+
+
+@pytest.mark.parametrize("name", ["jetty", "tomcat"] if EVERY_JVM else ["jetty"])
+def test_a_chain_is_sure_of_the_thread_that_serves(java, spawn, tmp_path, sample, store, name):
+    if name == "tomcat":
+        server = Tomcat(spawn, tmp_path, flags=SMALL, workers=6)
+        server.hold_price_lock(600)
+        port = server.port
+    else:
+        port = free_port()
+        server = java("libraries.JettyApp", port, flags=SMALL, jars=jars(*JETTY.split()))
+    (tmp_path / "calls").write_text(f"caller|url|http://127.0.0.1:{port}/hang")
+    jvm = java("libraries.SlowCalls", "calls", flags=SMALL, release=11, jars=jars(*CLIENTS.split()))
+    sample(server, jvm, config=patience("3s", "read-requests = true"))
+    finding = wait_for_finding(store, jvm, "stall", "to answer, for `GET /hang`. In ")
+    assert not finding["evidence"]["probable"]
 
 
 def test_a_reload_cannot_switch_it_on_but_can_switch_it_off(java, tmp_path, sample, store):

@@ -41,6 +41,7 @@ TEST(text_places, mistakes_are_named) {
         {"[sql]\na.B.run this.a[].b[]", "at most once"},
         {"[sql]\na.B.run this.getSql()", "expected a path"},
         {"[sql]\na.B.run arg1 since-nanos", "after the paths"},
+        {"[sql]\na.B.run arg1 client arg2", "under [http-server]"},
         {"[sql]\na.B.run arg1 arg2", "after the paths"},
         {"[sql]\na.b arg1\na.c arg1\na.d arg1", "at most 2 rules"},
         {long_method, "at most 159 bytes"},

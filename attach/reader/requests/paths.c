@@ -1,5 +1,6 @@
 #include "attach/reader/requests/paths.h"
 
+#include <arpa/inet.h>
 #include <string.h>
 
 #include "attach/reader/requests/places.h"
@@ -64,17 +65,17 @@ static JavaArray elements_of(Vm *vm, Address object) {
 }
 
 /* Stops at the end of the path, or at a []. */
-static Address follow_fields(Vm *vm, Address object, const char **fields, RawTexts *found) {
+static Address follow_fields(Vm *vm, Address object, const char **fields, bool *can_change) {
     while (object && **fields && **fields != '[') {
         JavaField field = next_field(vm, object, fields);
-        found->can_change |= !field.is_final;
+        *can_change |= !field.is_final;
         object = follow(vm, object, field);
     }
     return object;
 }
 
 void path_read_texts(Vm *vm, Address object, const char *fields, RawTexts *found) {
-    object = follow_fields(vm, object, &fields, found);
+    object = follow_fields(vm, object, &fields, &found->can_change);
     if (!*fields) {
         add_text(vm, object, found);
         return;
@@ -85,7 +86,7 @@ void path_read_texts(Vm *vm, Address object, const char *fields, RawTexts *found
     for (uint64_t i = 0; i < MIN(array.length, MOST_ELEMENTS); i++) {
         const char *rest = fields + strspn(fields, "[].");
         Address element = object_load(vm, array.start + i * array.element_bytes, REFERENCE_IN_HEAP);
-        add_text(vm, follow_fields(vm, element, &rest, found), found);
+        add_text(vm, follow_fields(vm, element, &rest, &found->can_change), found);
     }
 }
 
@@ -102,6 +103,22 @@ int64_t path_read_time(Vm *vm, Address object, const char *fields) {
         object = follow(vm, object, field);
     }
     return 0;
+}
+
+char *path_read_endpoint(Vm *vm, Address object, const char *fields, bool *can_change) {
+    object = follow_fields(vm, object, &fields, can_change);
+    if (!class_is_a(vm, object_class(vm, object), "java.net.InetSocketAddress"))
+        return NULL;
+    Address host = object_get(vm, object, "holder.addr");
+    JavaArray ipv6 = object_array(vm, object_get(vm, host, "holder6.ipaddress"));
+    uint32_t ipv4 = htonl(object_get(vm, host, "holder.address"));
+    unsigned port = (uint16_t)object_get(vm, object, "holder.port");
+    const void *bytes = ipv6.start ? memory_view(&vm->memory, ipv6.start, sizeof(struct in6_addr))
+                                   : (const void *)&ipv4;
+    char text[INET6_ADDRSTRLEN];
+    if (!host || !bytes || !inet_ntop(ipv6.start ? AF_INET6 : AF_INET, bytes, text, sizeof text))
+        return NULL;
+    return g_strdup_printf(ipv6.start ? "[%s]:%u" : "%s:%u", text, port);
 }
 
 bool path_fits(Vm *vm, Address object, const char *fields) {

@@ -25,6 +25,9 @@ void raw_texts_clear(RawTexts *found);
 /* The long that it leads to, or 0. */
 int64_t path_read_time(Vm *vm, Address object, const char *fields);
 
+/* The InetSocketAddress that it leads to, as 127.0.0.1:5432 or [::1]:5432; or NULL. */
+char *path_read_endpoint(Vm *vm, Address object, const char *fields, bool *can_change);
+
 /* Whether the object's class is one that the path can start from. */
 bool path_fits(Vm *vm, Address object, const char *fields);
 

@@ -19,11 +19,13 @@ typedef enum { SINCE_UNKNOWN, SINCE_NANOS, SINCE_MILLIS } SinceClock;
 typedef struct {
     uint8_t kind;
     uint8_t since_clock;
+    uint8_t has_client;
     char method[PLACE_METHOD_BYTES];
     char within[PLACE_METHOD_BYTES]; /* a method that must be on the stack too, or "" */
     FieldPath text;                  /* to the SQL, or to a request's path or URL */
     FieldPath verb;                  /* to a request's method */
     FieldPath since;                 /* to the time at which the objects got that text */
+    FieldPath client;                /* to the InetSocketAddress from which a request came */
 } TextPlace;
 
 /* Of the places of one kind, the first that has a text counts. */

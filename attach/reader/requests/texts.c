@@ -8,7 +8,7 @@
 typedef struct {
     Vm *vm;
     const Walk *walk;
-    const Thread *thread;
+    Thread *thread;
     Moment before;
     const TextPlace *place;
     unsigned depth; /* of the frame */
@@ -32,7 +32,8 @@ GHashTable *texts_prepare(TextPlaces *places) {
         unsigned arguments = GPOINTER_TO_UINT(g_hash_table_lookup(wanted, place->method)) |
                              prepare_path(&place->text) |
                              (is_request(place) ? prepare_path(&place->verb) : 0) |
-                             (place->since_clock ? prepare_path(&place->since) : 0);
+                             (place->since_clock ? prepare_path(&place->since) : 0) |
+                             (place->has_client ? prepare_path(&place->client) : 0);
         g_hash_table_insert(wanted, place->method, GUINT_TO_POINTER(arguments));
     }
     return wanted;
@@ -96,10 +97,17 @@ static char *mask_statements(const RawTexts *found, Dialect dialect) {
 }
 
 typedef struct {
-    char *masked;
+    char *masked, *client;
     bool is_found, can_change;
     int64_t since;
 } Value;
+
+static void value_clear(Value *value) {
+    g_free(value->masked);
+    g_free(value->client);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Value, value_clear)
 
 static int64_t read_since(const Reading *reading) {
     const FieldPath *path = &reading->place->since;
@@ -119,9 +127,12 @@ static Value read_value(const Reading *reading) {
     path_read_texts(vm, start_of(reading, &place->text), place->text.fields, &text);
     if (is_request(place))
         path_read_texts(vm, start_of(reading, &place->verb), place->verb.fields, &verb);
+    if (place->has_client && text.count && verb.count)
+        value.client = path_read_endpoint(vm, start_of(reading, &place->client),
+                                          place->client.fields, &value.can_change);
     memory_refresh(&vm->memory);
     value.since = read_since(reading) == value.since ? value.since : 0;
-    value.can_change = text.can_change || verb.can_change;
+    value.can_change |= text.can_change || verb.can_change;
     value.is_found = text.count && (verb.count || !is_request(place));
     if (value.is_found)
         value.masked = is_request(place) ? mask_request(verb.texts[0].text, text.texts[0].text)
@@ -137,13 +148,13 @@ static bool is_still_on_stack(const Reading *reading, const FieldPath *path) {
 }
 
 static bool is_repeatable(const Reading *reading, const Value *value) {
-    Value again = read_value(reading);
-    bool is_same =
-        g_strcmp0(again.masked, value->masked) == 0 && again.since == value->since &&
-        is_still_on_stack(reading, &reading->place->text) &&
-        (!is_request(reading->place) || is_still_on_stack(reading, &reading->place->verb));
-    g_free(again.masked);
-    return is_same && vm_is_ok(reading->vm);
+    const TextPlace *place = reading->place;
+    g_auto(Value) again = read_value(reading);
+    return g_strcmp0(again.masked, value->masked) == 0 &&
+           g_strcmp0(again.client, value->client) == 0 && again.since == value->since &&
+           is_still_on_stack(reading, &place->text) &&
+           (!is_request(place) || is_still_on_stack(reading, &place->verb)) &&
+           vm_is_ok(reading->vm);
 }
 
 static bool is_older_than_stack(const Reading *reading, int64_t since) {
@@ -160,14 +171,13 @@ static bool has_not_run(const Thread *thread) {
            task_stood_still(thread->progress, task_progress(&thread->task));
 }
 
-static TextLack read_frame(const Reading *reading, char **text) {
+static TextLack read_frame(const Reading *reading) {
     const TextPlace *place = reading->place;
     const FrameMonitor *start = find_argument(reading, &place->text);
     const FrameMonitor *verb = is_request(place) ? find_argument(reading, &place->verb) : start;
     if (!start || !verb || !start->bits || !verb->bits)
         return start && verb ? LACK_NOT_KEPT : LACK_NO_FIELD;
-    Value value = read_value(reading);
-    g_autofree char *masked = value.masked;
+    g_auto(Value) value = read_value(reading);
     if (!vm_is_ok(reading->vm))
         return LACK_CHANGED;
     if (!value.is_found)
@@ -176,8 +186,13 @@ static TextLack read_frame(const Reading *reading, char **text) {
         (value.can_change && !is_older_than_stack(reading, value.since) &&
          !has_not_run(reading->thread)))
         return LACK_CHANGED;
-    *text = g_steal_pointer(&masked);
-    return *text ? LACK_NONE : LACK_UNMASKABLE;
+    if (!value.masked)
+        return LACK_UNMASKABLE;
+    Thread *thread = reading->thread;
+    *(is_request(place) ? &thread->request : &thread->statement) = g_steal_pointer(&value.masked);
+    if (value.client)
+        thread->client = g_steal_pointer(&value.client);
+    return LACK_NONE;
 }
 
 static bool is_within(const Stack *stack, const char *method) {
@@ -189,7 +204,7 @@ static bool is_within(const Stack *stack, const char *method) {
 }
 
 /* LACK_NONE without a text if the thread is at no such place. */
-static TextLack read_kind(Reading *reading, const TextPlaces *places, TextKind kind, char **text) {
+static TextLack read_kind(Reading *reading, const TextPlaces *places, TextKind kind) {
     TextLack lack = LACK_NONE;
     for (unsigned i = 0; i < places->count && lack != LACK_UNMASKABLE; i++) {
         reading->place = &places->places[i];
@@ -201,7 +216,7 @@ static TextLack read_kind(Reading *reading, const TextPlaces *places, TextKind k
                 !is_within(reading->thread->stack, reading->place->within))
                 continue;
             reading->depth = argument->reference.depth;
-            TextLack found = read_frame(reading, text);
+            TextLack found = read_frame(reading);
             if (!found)
                 return LACK_NONE;
             lack = MAX(lack, found);
@@ -213,6 +228,7 @@ static TextLack read_kind(Reading *reading, const TextPlaces *places, TextKind k
 void texts_read(Sample *sample, Thread *thread, Moment before, HeapStamp stamp) {
     g_clear_pointer(&thread->statement, g_free);
     g_clear_pointer(&thread->request, g_free);
+    g_clear_pointer(&thread->client, g_free);
     thread->lacks = 0;
     if (!thread->stack || !sample->walk->argument_count)
         return;
@@ -221,11 +237,11 @@ void texts_read(Sample *sample, Thread *thread, Moment before, HeapStamp stamp) 
         return;
     }
     Reading reading = {sample->vm, sample->walk, thread, before, NULL, 0};
-    TextLack of_statement = read_kind(&reading, sample->places, TEXT_SQL, &thread->statement);
-    TextLack of_request = read_kind(&reading, sample->places, TEXT_SERVED, &thread->request);
+    TextLack of_statement = read_kind(&reading, sample->places, TEXT_SQL);
+    TextLack of_request = read_kind(&reading, sample->places, TEXT_SERVED);
     /* The request that it makes must not pass for the one that it serves. */
     if (!thread->request && !of_request)
-        of_request = read_kind(&reading, sample->places, TEXT_MADE, &thread->request);
+        of_request = read_kind(&reading, sample->places, TEXT_MADE);
     thread->lacks = (1U << of_statement | 1U << of_request) & ~(1U << LACK_NONE);
     memory_begin(&sample->vm->memory);
 }

@@ -9,6 +9,7 @@ void thread_free(Thread *thread) {
     g_free(thread->name);
     g_free(thread->statement);
     g_free(thread->request);
+    g_free(thread->client);
     g_free(thread->held);
     g_free(thread->monitors);
     g_free(thread);
@@ -57,5 +58,6 @@ void thread_send(const Thread *thread, Reply *reply) {
     record.is_deadlocked = thread->is_deadlocked;
     reply_add_thread(reply, &record, locks, thread->name ?: "");
     if (thread->statement || thread->request)
-        reply_add_texts(reply, thread->statement ?: "", thread->request ?: "");
+        reply_add_texts(reply, thread->statement ?: "", thread->request ?: "",
+                        thread->client ?: "");
 }

@@ -38,7 +38,8 @@ typedef struct {
     Lock *held;
     unsigned held_count;
     char *statement, *request; /* masked, or NULL */
-    unsigned lacks;            /* a bit for each TextLack that applies to those */
+    char *client;              /* from which that request came, or NULL */
+    unsigned lacks;            /* a bit for each TextLack that applies */
     Address object, name_object;
     HeapStamp stamp; /* when its objects were where the addresses say */
 

@@ -34,13 +34,18 @@ static gboolean parse_method(const char *word, char method[PLACE_METHOD_BYTES], 
 static gboolean parse_condition(char **words, TextPlace *place, GError **error) {
     if (g_str_equal(words[0], "within") && words[1] && !*place->within)
         return parse_method(words[1], place->within, error);
+    if (g_str_equal(words[0], "client") && words[1] && place->kind == TEXT_SERVED &&
+        !place->has_client) {
+        place->has_client = TRUE;
+        return parse_path(words[1], &place->client, error);
+    }
     SinceClock clock = g_str_equal(words[0], "since-nanos")    ? SINCE_NANOS
                        : g_str_equal(words[0], "since-millis") ? SINCE_MILLIS
                                                                : SINCE_UNKNOWN;
     if (!clock || !words[1] || place->since_clock)
         return fail(error, ERROR_REFUSED,
-                    "after the paths may come only within METHOD, and since-nanos PATH or "
-                    "since-millis PATH, each once");
+                    "after the paths may come only within METHOD, since-nanos PATH or since-millis "
+                    "PATH, and under [http-server] client PATH, each once");
     place->since_clock = clock;
     return parse_path(words[1], &place->since, error);
 }

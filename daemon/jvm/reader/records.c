@@ -170,14 +170,17 @@ static const char *keep_text(RecordDecoder *decoder, const char *bytes, gsize le
 
 static gboolean read_texts(RecordDecoder *decoder, Span body, Dump *dump, gboolean has_thread) {
     TextsRecord record;
-    if (!take(&body, &record, sizeof record) || record.statement_bytes > body.length ||
+    if (!take(&body, &record, sizeof record) ||
+        (gsize)record.statement_bytes + record.request_bytes > body.length ||
         body.length > READER_TEXT_BYTES)
         return FALSE;
     if (has_thread) {
         Call *call = &dump_thread(dump, dump->threads->len - 1)->call;
         call->statement = keep_text(decoder, body.at, record.statement_bytes, dump);
         span_advance(&body, record.statement_bytes);
-        call->request = keep_text(decoder, body.at, body.length, dump);
+        call->request = keep_text(decoder, body.at, record.request_bytes, dump);
+        span_advance(&body, record.request_bytes);
+        call->client = keep_text(decoder, body.at, body.length, dump);
     }
     return TRUE;
 }

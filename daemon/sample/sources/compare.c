@@ -73,6 +73,7 @@ static void add_details(Dump *dump, Thread *thread, const Thread *read) {
     if (!runs_java(read) && tasks_is_same_cpu(read->total_cpu_us, thread)) {
         thread->call.statement = keep_text(dump, read->call.statement);
         thread->call.request = keep_text(dump, read->call.request);
+        thread->call.client = keep_text(dump, read->call.client);
     }
 }
 

@@ -7,11 +7,12 @@ struct Directory {
     Vm *vm;
     GHashTable *addresses; /* by id */
     GArray *ids;
+    uint64_t updated_in; /* the number of a sample */
 };
 
 Directory *directory_new(Vm *vm) {
     Directory directory = {vm, g_hash_table_new(NULL, NULL),
-                           g_array_new(FALSE, FALSE, sizeof(int64_t))};
+                           g_array_new(FALSE, FALSE, sizeof(int64_t)), 0};
     return g_memdup2(&directory, sizeof directory);
 }
 
@@ -27,7 +28,10 @@ static Address object_at(Vm *vm, Address address) {
     return facts_thread_field(vm, object, "eetop") == address ? object : 0;
 }
 
-void directory_update(Directory *directory) {
+void directory_update(Directory *directory, uint64_t sample) {
+    if (directory->updated_in == sample)
+        return;
+    directory->updated_in = sample;
     Vm *vm = directory->vm;
     g_autoptr(GArray) threads = thread_list_read(vm);
     g_hash_table_remove_all(directory->addresses);

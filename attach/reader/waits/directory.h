@@ -8,8 +8,8 @@ typedef struct Directory Directory;
 Directory *directory_new(Vm *vm);
 void directory_free(Directory *directory);
 
-/* Reads the id of every thread. */
-void directory_update(Directory *directory);
+/* Reads the id of every thread, at most once for each sample. */
+void directory_update(Directory *directory, uint64_t sample);
 
 /* Its JavaThread as of the last update, or 0. */
 Address directory_address(const Directory *directory, int64_t id);

@@ -32,7 +32,7 @@ static uint64_t add_read_holders(Inquiry *inquiry, unsigned question, Address sy
         holds -= (int64_t)object_get(vm, sync, "firstReaderHoldCount");
     }
     if (holds > 0 && vm_is_ok(vm))
-        directory_update(inquiry->directory);
+        directory_update(inquiry->directory, inquiry->sample->number);
     uint32_t hash = object_get(vm, local, "threadLocalHashCode");
     uint64_t digest = digest_add(first, local);
     const GArray *ids = directory_ids(inquiry->directory);

@@ -45,7 +45,7 @@ void waits_answer(Sample *sample, Platform *platform, Directory *directory,
                   const WaitQuestions *asked) {
     Inquiry inquiry = {sample, platform, directory, asked, NULL};
     if (sample->stamp != HEAP_IS_MOVING && !knows_every_thread(&inquiry))
-        directory_update(directory);
+        directory_update(directory, sample->number);
     bool has_pools = false;
     for (unsigned i = 0; i < asked->count; i++) {
         switch (asked->questions[i].kind) {

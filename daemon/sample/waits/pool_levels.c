@@ -16,12 +16,14 @@ typedef struct {
     gint64 found_us, read_us;
     gint64 searched_us; /* for pools of connections */
     gboolean has_connections;
+    char *name;
+    gboolean is_named_for_good;
     guint namesake; /* for Thread.namesake */
 
     /* In the present sample. */
     guint64 counted_in;
-    Thread *first;
-    char *name;
+    Thread *plainest; /* the worker whose name has least to do with its task */
+    gboolean has_idle;
     int workers, busy;
     gboolean has_run, is_unread;
 } Pool;
@@ -41,11 +43,19 @@ struct PoolTracker {
     guint namesakes;
 };
 
+static void pool_clear(gpointer pool) {
+    g_free(((Pool *)pool)->name);
+}
+
+static void pool_unref(gpointer pool) {
+    g_rc_box_release_full(pool, pool_clear);
+}
+
 static void set_pool(Worker *worker, Pool *pool) {
     Pool *old = worker->pool;
     worker->pool = pool ? g_rc_box_acquire(pool) : NULL;
     if (old)
-        g_rc_box_release(old);
+        pool_unref(old);
 }
 
 static void worker_free(gpointer worker) {
@@ -55,7 +65,7 @@ static void worker_free(gpointer worker) {
 
 PoolTracker *pool_tracker_new(void) {
     PoolTracker tracker = {.workers = g_hash_table_new_full(NULL, NULL, NULL, worker_free),
-                           .pools = g_ptr_array_new_with_free_func(g_rc_box_release)};
+                           .pools = g_ptr_array_new_with_free_func(pool_unref)};
     return g_memdup2(&tracker, sizeof tracker);
 }
 
@@ -135,10 +145,15 @@ static void count_workers(PoolTracker *tracker, const Dump *dump) {
             continue;
         if (pool->counted_in != tracker->count) {
             pool->counted_in = tracker->count;
-            pool->first = dump_thread(dump, i);
+            pool->plainest = dump_thread(dump, i);
+            pool->has_idle = FALSE;
             pool->workers = pool->busy = 0;
             g_ptr_array_add(tracker->pools, g_rc_box_acquire(pool));
         }
+        if (!pool->has_idle &&
+            (worker->is_idle || strlen(dump_thread(dump, i)->name) < strlen(pool->plainest->name)))
+            pool->plainest = dump_thread(dump, i);
+        pool->has_idle |= worker->is_idle;
         pool->workers++;
         pool->busy += !worker->is_idle;
     }
@@ -163,7 +178,7 @@ static void ask_for_connections(Pool *pool, Inquiry *inquiry) {
     if (pool->facts.pool.is_scheduler &&
         (pool->has_connections || now_us - pool->found_us < YOUNG_SCHEDULER_US ||
          now_us - pool->searched_us > SEARCH_AGAIN_US) &&
-        inquiry_ask(inquiry, pool->first, ASK_CONNECTIONS))
+        inquiry_ask(inquiry, pool->plainest, ASK_CONNECTIONS))
         pool->searched_us = now_us;
 }
 
@@ -179,7 +194,7 @@ void pool_tracker_ask(PoolTracker *tracker, Inquiry *inquiry) {
                            inquiry->now_us - pool->read_us > QUIET_POOL_US;
         pool->has_run = FALSE;
         if (pool->is_unread)
-            inquiry_ask(inquiry, pool->first, ASK_POOL);
+            inquiry_ask(inquiry, pool->plainest, ASK_POOL);
     }
     for (guint i = 0; asks_all && i < dump->threads->len; i++) {
         if (is_stranger(worker_of(tracker, dump_thread(dump, i)->id), inquiry->now_us))
@@ -223,21 +238,30 @@ static void take_answer(PoolTracker *tracker, Inquiry *inquiry, const Answer *an
     }
 }
 
-static char *name_of_pool(Dump *dump, const Thread *worker) {
-    g_autoptr(GString) name = g_string_new(NULL);
+static char *fold_name(const Thread *worker) {
+    GString *name = g_string_new(NULL);
     pool_from_thread_name(name, worker->name);
-    return g_string_chunk_insert_const(dump->text, name->str);
+    return g_string_free(name, FALSE);
+}
+
+/* Servers rename a thread for its task, but a series needs one name. */
+static void name_pool(Pool *pool) {
+    if (pool->is_named_for_good || (pool->name && !pool->has_idle))
+        return;
+    g_free(pool->name);
+    pool->name = fold_name(pool->plainest);
+    pool->is_named_for_good = pool->has_idle;
 }
 
 /* While a worker's pool is unknown, the count of any pool with such threads may be too low. */
 static GHashTable *find_uncertain_names(const PoolTracker *tracker, const Inquiry *inquiry) {
-    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (!has_strangers(tracker, inquiry->now_us))
         return names;
     for (guint i = 0; i < inquiry->dump->threads->len; i++) {
         const Thread *thread = dump_thread(inquiry->dump, i);
         if (is_stranger(worker_of(tracker, thread->id), inquiry->now_us))
-            g_hash_table_add(names, name_of_pool(inquiry->dump, thread));
+            g_hash_table_add(names, fold_name(thread));
     }
     return names;
 }
@@ -265,9 +289,9 @@ void pool_tracker_apply(PoolTracker *tracker, Inquiry *inquiry, const GArray *an
     g_autoptr(GHashTable) uncertain = find_uncertain_names(tracker, inquiry);
     for (guint i = 0; i < tracker->pools->len; i++) {
         Pool *pool = tracker->pools->pdata[i];
-        pool->name = name_of_pool(dump, pool->first);
-        PoolLevel level = {.pool = pool->name,
-                           .thread_id = pool->first->id,
+        name_pool(pool);
+        PoolLevel level = {.pool = g_string_chunk_insert_const(dump->text, pool->name),
+                           .thread_id = pool->plainest->id,
                            .workers = pool->workers,
                            .busy = pool->busy,
                            .maximum = MAX(pool->facts.pool.maximum, -1),

@@ -5,7 +5,7 @@ from collections import Counter
 
 from bench.footprint import MB_PER_KIB, SMALL, Meter
 from bench.lab import report, usage_of
-from harness.sampling import wait_for_dumps
+from harness.sampling import status_of, wait_for_dumps
 from harness.tomcat import WORKERS
 
 JVMS = 20
@@ -21,8 +21,9 @@ def sizes_of(store):
 
 
 def without_and_with(lab, jvms, interval):
-    """Two daemons sample at once, so that both see the same load."""
-    flags = lab.steady_flags(interval)
+    """Two daemons sample at once, so that both see the same load. With a smaller budget, one of
+    them would read memory in the place of dumps."""
+    flags = [*lab.steady_flags(interval), "--pause-budget", "100%"]
     return [lab.sample(jvms, *flags, "--source", source) for source in ("dump", "auto")]
 
 
@@ -35,12 +36,13 @@ def on_tomcat(lab):
     meters, sizes = [Meter(each) for each, _ in runs], sizes_of(store)
     time.sleep(lab.scaled(180))
     without, with_waits = (used["cpu"] / used["dumps"] for used in map(Meter.used, meters))
-    grown = sizes_of(store) - sizes
+    grown, reads = sizes_of(store) - sizes, status_of(daemon, tomcat)["memory_reads"]
     for process in load, tomcat.process, *(each for each, _ in runs):
         process.kill()
     assert store.value("SELECT max(maximum) FROM pool_levels") == WORKERS
     report("Loaded Tomcat: CPU per dump with source = dump", without * 1000, "ms")
     report("  the defaults against that", with_waits / without, "x", at_most=1.3)
+    report("  reads of memory in the place of a dump, which lower that", reads)
     report("Disk per sample for the facts", grown["bytes"] / grown["samples"], "B", at_most=0.5)
 
 

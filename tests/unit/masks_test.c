@@ -1,8 +1,6 @@
 #include "attach/reader/requests/mask.h"
 #include "unit.h"
 
-#define SECRET "zq7secret"
-
 enum { ROUNDS = 4000, SEED = 17 };
 
 static void check_sql(Dialect dialect, const char *sql, const char *expected) {
@@ -89,8 +87,8 @@ static const Quoting QUOTINGS[] = {
 
 static void append_quoted(GString *sql, const Quoting *quoting, GRand *random) {
     static const char *const PIECES[] = {
-        SECRET, " " SECRET " ", "'",  "\"", "\\", "`",  " $$ ", "-- ",
-        "#",    " */ ",         "\n", ";",  "世", ", ", "]",    "\xed\xa0\xbd\xed\xb8\x80"};
+        "zq7secret", " zq7secret ", "'",  "\"", "\\", "`",  " $$ ", "-- ",
+        "#",         " */ ",        "\n", ";",  "世", ", ", "]",    "\xed\xa0\xbd\xed\xb8\x80"};
     g_string_append(sql, quoting->open);
     for (int left = g_rand_int_range(random, 0, 8); left > 0; left--) {
         const char *piece = PICK(random, PIECES);

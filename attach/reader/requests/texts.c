@@ -55,6 +55,16 @@ static bool fits(Vm *vm, Address object, const FieldPath *path) {
     return does_fit;
 }
 
+static bool are_alike(Vm *vm, Address first, Address second) {
+    const Class *class = object_class(vm, first);
+    size_t size = class ? class->shape & ~7 : 0;
+    uint8_t copy[MEMORY_WINDOW_BYTES];
+    if (!size || size > sizeof copy || !memory_copy(&vm->memory, first, copy, size))
+        return false;
+    const uint8_t *bytes = memory_view(&vm->memory, second, size);
+    return bytes && memcmp(copy, bytes, size) == 0;
+}
+
 /* Generational ZGC does not show whether a reference on a stack is stale. It may mean an object
  * that has moved away, or a newer one in that place, so only one of the two may be possible. */
 static Address start_of(const Reading *reading, const FieldPath *path) {
@@ -70,12 +80,7 @@ static Address start_of(const Reading *reading, const FieldPath *path) {
     if (!moved_fits)
         return reference->bits;
     /* A page that was emptied keeps its bytes until it is used again. */
-    size_t size = object_class(vm, moved) ? object_class(vm, moved)->shape & ~7 : 0;
-    uint8_t old[MEMORY_WINDOW_BYTES];
-    const uint8_t *new = size <= sizeof old &&memory_copy(&vm->memory, reference->bits, old, size)
-                             ? memory_view(&vm->memory, moved, size)
-                             : NULL;
-    return new &&size &&memcmp(old, new, size) == 0 ? moved : vm_fail(vm);
+    return are_alike(vm, moved, reference->bits) ? moved : vm_fail(vm);
 }
 
 /* Those of a batch are joined, as it cannot be seen which of them the server is at. */

@@ -47,10 +47,21 @@ static const char *describe_additions(Additions additions) {
                : NULL;
 }
 
+static guint count_texts(const Dump *dump) {
+    guint count = 0;
+    for (guint i = 0; i < dump->threads->len; i++) {
+        const Call *call = &dump_thread(dump, i)->call;
+        count += (call->statement != NULL) + (call->request != NULL);
+    }
+    return count;
+}
+
 static void complete(MemoryClient *client, Dump *read, Additions additions, SourceResult *result) {
     g_autoptr(Dump) dump = result->dump;
     tasks_annotate(client->meter->tasks, read);
     result->dump = merge_with_read(dump, read, additions);
+    if (count_texts(result->dump) < count_texts(read))
+        client->lacks |= 1U << LACK_CHANGED;
     result->caveat = additions.running || additions.carriers ? memory_client_caveat(client) : NULL;
     client->used_us = monotonic_us(client->clock);
 }

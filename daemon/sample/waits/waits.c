@@ -56,8 +56,7 @@ static const char *why_no_queue(const Dump *dump) {
 
 static void explain_texts(GString *note, const Waits *waits, const Dump *dump) {
     static const char *const LACKS[LACK_COUNT] = {
-        [LACK_NO_FIELD] = "the fields that the rules name have no text; if that lasts, add a rule "
-                          "for that version of the library",
+        [LACK_NO_FIELD] = "the fields that the rules name have no text",
         [LACK_NOT_KEPT] = "the JIT compiler has not kept the argument that leads to them",
         [LACK_CHANGED] = "their threads or the collector went on while they were read",
         [LACK_UNMASKABLE] = "they cannot be masked with certainty",

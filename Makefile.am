@@ -283,17 +283,17 @@ tests_unit_unit_SOURCES = \
 	tests/unit/diagnose/episodes_test.c tests/unit/diagnose/locks_test.c \
 	tests/unit/diagnose/pools_test.c tests/unit/diagnose/running_out_test.c \
 	tests/unit/diagnose/scenario.c tests/unit/diagnose/stalls_test.c \
-	tests/unit/diagnose/virtual_threads_test.c tests/unit/diagnose/whole_jvm_test.c \
-	tests/unit/dominators_test.c tests/unit/eviction_test.c tests/unit/fake_jvm.c \
-	tests/unit/files_in_root_test.c tests/unit/folding_test.c tests/unit/heap_summaries_test.c \
-	tests/unit/id_index_test.c tests/unit/loop_sources_test.c tests/unit/loop_test.c \
-	tests/unit/masks_test.c tests/unit/memory_test.c tests/unit/naming_test.c \
-	tests/unit/pool_test.c tests/unit/quit_signal_test.c tests/unit/reader_records_test.c \
-	tests/unit/rules_test.c tests/unit/schedule_test.c tests/unit/search_test.c \
-	tests/unit/secrets_test.c tests/unit/settings_test.c tests/unit/shape_totals_test.c \
-	tests/unit/staging.c tests/unit/store_fixture.c tests/unit/store_test.c \
-	tests/unit/text_places_test.c tests/unit/threaddump_test.c tests/unit/unit.c \
-	tests/unit/units_test.c
+	tests/unit/diagnose/unknown_code_test.c tests/unit/diagnose/virtual_threads_test.c \
+	tests/unit/diagnose/whole_jvm_test.c tests/unit/dominators_test.c \
+	tests/unit/eviction_test.c tests/unit/fake_jvm.c tests/unit/files_in_root_test.c \
+	tests/unit/folding_test.c tests/unit/heap_summaries_test.c tests/unit/id_index_test.c \
+	tests/unit/loop_sources_test.c tests/unit/loop_test.c tests/unit/masks_test.c \
+	tests/unit/memory_test.c tests/unit/naming_test.c tests/unit/pool_test.c \
+	tests/unit/quit_signal_test.c tests/unit/reader_records_test.c tests/unit/rules_test.c \
+	tests/unit/schedule_test.c tests/unit/search_test.c tests/unit/secrets_test.c \
+	tests/unit/settings_test.c tests/unit/shape_totals_test.c tests/unit/staging.c \
+	tests/unit/store_fixture.c tests/unit/store_test.c tests/unit/text_places_test.c \
+	tests/unit/threaddump_test.c tests/unit/unit.c tests/unit/units_test.c
 
 nodist_tests_unit_unit_SOURCES = \
 	attach/reader/requests/mask_request.c attach/reader/requests/mask_sql.c

@@ -23,6 +23,8 @@ guint64 rules_digest(const Rules *rules);
  * of `inferred`, which is NULL or has packages from rules_infer_package(). */
 int rules_app_depth(const Rules *rules, const Stack *stack, const GPtrArray *inferred);
 
+gboolean rules_know_as_library(const Rules *rules, const Frame *frame);
+
 /* A sample's classification, with what else findings need. `stack` is NULL without frames. */
 StackInfo rules_inspect(const Rules *rules, const Stack *stack, ThreadState state,
                         KernelState kernel, const char *pool);

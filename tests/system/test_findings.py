@@ -65,7 +65,8 @@ def test_a_convoy_is_one_finding_on_every_jdk(java, sample, store):
         convoy = wait_for_finding(store, jvm, "lock_convoy", "6 of 8")
         assert re.fullmatch(
             r"6 of 8 worker threads waited for a Locks\$PriceCache lock held by refresh-1, which "
-            r"was in a network read called from Locks\$PriceCache.reload \(Locks.java:\d+\)\.",
+            r"was in a network read called from Locks\$PriceCache.reload \(Locks.java:\d+\)\."
+            r"( refresh-1 had waited .* for 127\.0\.0\.1:\d+ to answer\.)?",
             convoy["summary"],
         )
         assert culprit(convoy) == ("refresh-1", "incidents.Locks$PriceCache.reload")

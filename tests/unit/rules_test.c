@@ -36,6 +36,11 @@ static void check(const Rules *rules, const char *pool, Case test) {
 TEST(rules, know_the_libraries) {
     static const Case CASES[] = {
         CASE("idle", RUNNABLE, SELECT "org.xnio.nio.WorkerThread.run"),
+        CASE("idle", RUNNABLE, JEDIS_READ "redis.clients.jedis.Jedis.subscribe app.Updates.run"),
+        CASE("idle", WAITING,
+             PARK "java.util.concurrent.Semaphore.acquire "
+                  "org.apache.hadoop.hbase.ipc.FastPathRpcHandler.getCallRunner "
+                  "org.apache.hadoop.hbase.ipc.RpcHandler.run"),
         CASE("idle", WAITING, PARK "org.jboss.threads.EnhancedQueueExecutor$ThreadBody.run"),
         CASE("idle", RUNNABLE, "!io.grpc.netty.shaded.io.netty.channel.epoll.Native.epollWait0"),
         CASE("idle", WAITING, TAKE "ch.qos.logback.core.AsyncAppenderBase$Worker.run"),

@@ -152,12 +152,18 @@ static gboolean has_frame(const Stack *stack, gboolean (*test)(const char *, con
     return FALSE;
 }
 
+static gboolean subscribes(const Inspection *inspection) {
+    return name_has_word(name_of_method(inspection->stack->frames[inspection->call_depth]->method),
+                         " subscribe psubscribe ");
+}
+
 /* Nothing is idle on its way through these. */
 static gboolean must_finish(const Inspection *inspection) {
     const StackInfo *info = &inspection->info;
-    return info->in_database || info->pool_depth >= 0 || info->primitive == PRIMITIVE_PUT ||
-           info->primitive == PRIMITIVE_FILE || info->primitive == PRIMITIVE_ENTROPY ||
-           info->primitive == PRIMITIVE_SOCKET_CALL || info->primitive == PRIMITIVE_CLASS ||
+    return (info->in_database && !subscribes(inspection)) || info->pool_depth >= 0 ||
+           info->primitive == PRIMITIVE_PUT || info->primitive == PRIMITIVE_FILE ||
+           info->primitive == PRIMITIVE_ENTROPY || info->primitive == PRIMITIVE_SOCKET_CALL ||
+           info->primitive == PRIMITIVE_CLASS ||
            has_frame(inspection->stack, g_str_has_suffix, ".<clinit>") ||
            has_frame(inspection->stack, g_str_has_prefix, "java.lang.Shutdown.");
 }

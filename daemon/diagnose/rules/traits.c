@@ -83,3 +83,7 @@ Traits traits_of(const Rules *rules, const Frame *frame) {
     __atomic_store_n(slot, search.traits.word, __ATOMIC_RELAXED);
     return search.traits;
 }
+
+gboolean rules_know_as_library(const Rules *rules, const Frame *frame) {
+    return traits_of(rules, frame).owner < OWNER_APPLICATION;
+}

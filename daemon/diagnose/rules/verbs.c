@@ -44,7 +44,8 @@ static gboolean listens(Span name, Span verb, Span object) {
     if (word_is_in(verb, WAITS "block ") && name_has_word(object, SHUTDOWN "request connection "))
         return TRUE;
     if (word_is_in(verb, " get fetch grab "))
-        return word_is_in(name_take_word(&object), " next work task job events messages updates "
+        return word_is_in(name_last_word(object), " task job runnable runner ") ||
+               word_is_in(name_take_word(&object), " next work task job events messages updates "
                                                    "changes notifications runnable ");
     return word_is_in(verb, WAITS "block next read ") &&
            name_has_word(object, WORK_ITEMS "request ") &&

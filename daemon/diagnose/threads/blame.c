@@ -35,10 +35,16 @@ const Helper *tracker_note_helper(Tracker *tracker, const Stack *stack, const St
     return helper;
 }
 
-/* A library may hold the lock for the code that it calls. */
+/* A library may hold the lock for the code that calls it, and that it calls back. But a project
+ * that appears only inside the lock is itself a library, which no rule knows. */
 static int find_holding_site(const TrackedThread *thread) {
     const Stack *stack = thread->sample->stack;
     Span project = name_of_project(thread_site(thread)->method);
+    gboolean is_caller = thread->holds_in_library;
+    for (int depth = thread->held_depth; !is_caller && depth < (int)stack->depth; depth++)
+        is_caller = is_in_project(stack, depth, project);
+    if (!is_caller)
+        return MAX(thread->held_depth, (int)thread->site_depth);
     for (int depth = thread->held_depth; depth > (int)thread->site_depth; depth--) {
         if (is_in_project(stack, depth, project))
             return depth;
@@ -74,6 +80,10 @@ Blame thread_blame(const TrackedThread *thread) {
     else if (thread->helper && thread->helper->is_shared && !thread->is_queued &&
              thread->wait.kind != WAIT_POOLED)
         depth = MAX(find_caller(thread->sample->stack, site), site);
+    else if (site < thread->info.library_depth && !thread->is_queued &&
+             word_is_in(name_last_word(name_of_class(thread_method(thread, site))),
+                        " futures uninterruptibles util utils "))
+        depth = thread->info.library_depth;
     return (Blame){
         depth, g_str_equal(thread_method(thread, depth), thread_method(thread, site)) ? -1 : site};
 }

@@ -244,17 +244,55 @@ static Target find_full_pool(const Inference *inference) {
     return target;
 }
 
+/* If the thread has asked a toolkit's thread to run something, gives a frame of that thread. */
+static const char *frame_of_awaited_ui(const TrackedThread *thread) {
+    static const char *const CALLS[][2] = {
+        {"java.awt.EventQueue.invokeAndWait", "java.awt.EventDispatchThread.run"},
+        {"com.intellij.*.invokeAndWait", "java.awt.EventDispatchThread.run"},
+        {"org.eclipse.swt.widgets.Display.syncExec",
+         "org.eclipse.swt.widgets.Display.readAndDispatch"},
+        {"com.sun.javafx.application.PlatformImpl.runAndWait", "com.sun.glass.ui.*runLoop"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
+        if (has_frame(thread, CALLS[i][0]))
+            return CALLS[i][1];
+    }
+    return NULL;
+}
+
 gboolean thread_awaits_ui(const TrackedThread *thread) {
-    return thread->wait.kind == WAIT_RESULT &&
-           has_frame(thread, "java.awt.EventQueue.invokeAndWait");
+    return (thread->wait.kind == WAIT_RESULT || thread->wait.kind == WAIT_PERMIT) &&
+           frame_of_awaited_ui(thread);
 }
 
 static Target find_ui_thread(const Inference *inference) {
+    const TrackedThread *waiter = first_of(inference->waiters);
+    const char *frame = frame_of_awaited_ui(waiter);
     FOR_EACH_THREAD (thread, inference->tracker->busy) {
-        if (has_frame(thread, "java.awt.EventDispatchThread.run"))
+        if (thread != waiter && has_frame(thread, frame))
             return (Target){thread, -1, TRUE};
     }
     return NOBODY;
+}
+
+/* A client's only thread has called the application back, and that waits for the same client. */
+static gboolean waits_for_own_client(const Inference *inference) {
+    const TrackedThread *waiter = first_of(inference->waiters);
+    const StackInfo *info = &waiter->info;
+    if ((info->primitive != PRIMITIVE_FUTURE && info->primitive != PRIMITIVE_LATCH) ||
+        info->is_worker || info->in_request || info->on_event_loop ||
+        !thread_waits_for_ever(waiter) || info->library_depth < 0 ||
+        info->app_depth <= info->library_depth || info->app_depth >= info->entry_depth)
+        return FALSE;
+    Span package = name_of_package(thread_method(waiter, info->entry_depth));
+    if (!span_equal(package, name_of_package(thread_method(waiter, info->library_depth))))
+        return FALSE;
+    FOR_EACH_THREAD (thread, inference->tracker->threads) {
+        if (thread != waiter && thread->sample->stack &&
+            span_equal(package, name_of_package(thread_method(thread, thread->info.entry_depth))))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 Target find_provider(const Inference *inference) {
@@ -266,6 +304,8 @@ Target find_provider(const Inference *inference) {
         target = find_loader(inference);
     if (!target.thread && primitive_is_result(waiter->info.primitive))
         target = find_task(inference);
+    if (!target.thread && waits_for_own_client(inference))
+        target = (Target){first_of(inference->waiters), -1, FALSE};
     if (!target.thread)
         target = find_stuck_pool(inference);
     return target.thread ? target : find_full_pool(inference);

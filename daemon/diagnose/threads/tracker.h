@@ -71,13 +71,14 @@ struct TrackedThread {
 
     /* Its part of the wait graph. */
     Wait wait;
-    TrackedThread *owner;     /* the target of that wait, or NULL */
-    gboolean is_queued;       /* others can wait for the same thing: a lock, a permit, a loader */
-    TrackedThread *chain_end; /* the last waiter of its chain; NULL if that leads to a cycle */
-    TrackedThread *cycle;     /* or else one fixed member of that cycle */
-    gboolean is_awaited;      /* another thread cannot go on until this one does */
-    gboolean only_looks_idle; /* the store calls it idle, and a finding would prove otherwise */
-    int held_depth;           /* the frame that took what the other wants, or -1 */
+    TrackedThread *owner;      /* the target of that wait, or NULL */
+    gboolean is_queued;        /* others can wait for the same thing: a lock, a permit, a loader */
+    TrackedThread *chain_end;  /* the last waiter of its chain; NULL if that leads to a cycle */
+    TrackedThread *cycle;      /* or else one fixed member of that cycle */
+    gboolean is_awaited;       /* another thread cannot go on until this one does */
+    gboolean only_looks_idle;  /* the store calls it idle, and a finding would prove otherwise */
+    int held_depth;            /* the frame that took what the other wants, or -1 */
+    gboolean holds_in_library; /* the rules know that frame as the JDK's or a library's */
 };
 
 enum { TRACKER_CACHE_SLOTS = 512 };

@@ -42,6 +42,8 @@ static void find_wait(const Tracker *tracker, TrackedThread *thread) {
     if (!wait->kind ||
         (wait->kind == WAIT_LOCK && (kind == WAIT_READ_LOCK || kind == WAIT_WRITE_LOCK)))
         wait->kind = kind;
+    if (wait->kind == WAIT_PERMIT && thread_awaits_ui(thread))
+        wait->kind = WAIT_RESULT;
     thread->is_queued =
         wait_is_for_lock(wait) || wait->kind == WAIT_PERMIT || wait->kind == WAIT_QUEUE_ROOM;
     if (thread->is_queued || wait->kind == WAIT_RESULT || wait->kind == WAIT_THREAD_END)
@@ -93,7 +95,11 @@ static void add_edge(Tracker *tracker, TrackedThread *waiter, Target target, gbo
     if (!waiter->is_queued && !thread_awaits_hook(waiter))
         return;
     owner->is_awaited = TRUE;
-    owner->held_depth = MAX(owner->held_depth, target.depth);
+    if (target.depth > owner->held_depth) {
+        owner->held_depth = target.depth;
+        owner->holds_in_library =
+            rules_know_as_library(tracker->rules, owner->sample->stack->frames[target.depth]);
+    }
     if (tracker_mark_busy(tracker, owner))
         find_wait(tracker, owner);
 }

@@ -68,7 +68,7 @@ static const char *owner_words(const TrackedThread *waiter) {
         return ", probably ";
     default:
         if (waiter->wait.kind == WAIT_READ_LOCK && waiter->owner->wait.kind == WAIT_WRITE_LOCK &&
-            is_probable)
+            waiter->owner->wait.key == waiter->wait.key)
             return " behind the queued writer ";
         return is_probable ? " probably held by " : " held by ";
     }

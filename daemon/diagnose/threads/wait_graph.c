@@ -104,6 +104,11 @@ static void add_edge(Tracker *tracker, TrackedThread *waiter, Target target, gbo
         find_wait(tracker, owner);
 }
 
+/* Readers do not keep each other out. So if some are inside, a writer is queued ahead of it. */
+static gboolean is_behind_writer(const TrackedThread *waiter) {
+    return waiter->wait.kind == WAIT_READ_LOCK && waiter->wait.lock && waiter->wait.lock->readers;
+}
+
 static void add_seen_edge(Tracker *tracker, TrackedThread *waiter) {
     gint64 owner_id = waiter->wait.target_id;
     TrackedThread *owner =
@@ -113,7 +118,7 @@ static void add_seen_edge(Tracker *tracker, TrackedThread *waiter) {
                       owner->still.dumps < 2))
         owner = NULL;
     /* A thread that has just won a monitor is printed as waiting for it and holding it. */
-    if (owner == waiter && !waiter->sample->deadlocked)
+    if ((owner == waiter && !waiter->sample->deadlocked) || is_behind_writer(waiter))
         owner = NULL;
     owner_id = owner ? owner->id : 0;
     /* The little CPU that a blocked thread is allowed must not hide that its lock moves on. */
@@ -196,8 +201,9 @@ static void add_probable_edges(Tracker *tracker, guint first) {
             g_ptr_array_remove_range(stacks, 0, stacks->len - MIN(stacks->len, MAX_STACKS));
         }
         Target target = infer_target(&(Inference){tracker, stacks, waiters});
+        gboolean is_writer = target.thread && target.thread->wait.kind == WAIT_WRITE_LOCK;
         FOR_EACH_THREAD (waiter, waiters)
-            add_edge(tracker, waiter, target, TRUE);
+            add_edge(tracker, waiter, target, !(is_writer && is_behind_writer(waiter)));
         inferences++;
     }
 }

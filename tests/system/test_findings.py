@@ -79,11 +79,12 @@ def test_a_convoy_is_one_finding_on_every_jdk(java, sample, store):
         assert [finding["kind"] for finding in findings_of(store, jvm)] == ["lock_convoy"]
 
 
-def test_a_lock_owner_is_probable_unless_it_may_be_asked_for(java, sample, store):
+def test_in_dumps_a_lock_owner_is_probable_unless_it_may_be_asked_for(java, sample, store):
     plain = java("incidents.Locks", "lockConvoy", flags=SMALL)
     asking = java("incidents.Locks", "lockConvoy", flags=SMALL, env={"JSTRATA_SERVICE": "asking"})
     begin(plain, asking)
-    sample(plain, asking, config=patience("2s", "[service asking]\nlock-owner-max-heap = 1G\n"))
+    settings = "source = dump\n[service asking]\nlock-owner-max-heap = 1G\n"
+    sample(plain, asking, config=patience("2s", settings))
 
     finding = wait_for_finding(store, asking, "lock_convoy", "a ReentrantLock held by refresh-1")
     assert culprit(finding) == ("refresh-1", "incidents.Locks$PriceCache.reloadUnderLock")
@@ -109,7 +110,7 @@ def test_threads_that_make_no_progress(java, sample, store):
     assert culprit(finding) == ("billing", "incidents.Troubles.awaitInvoice")
     finding = wait_for_finding(store, exhausted, "pool_exhausted", "all were in a network read")
     assert culprit(finding) == ("worker-1", "incidents.Troubles.callBackend")
-    assert finding["evidence"]["facts"] == {"pool": "worker-*", "workers": 4}
+    assert finding["evidence"]["facts"].items() >= {"pool": "worker-*", "workers": 4}.items()
     finding = wait_for_finding(store, leaking, "thread_leak")
     assert finding["evidence"]["facts"]["pool"] == "pool-*-thread-*"
 

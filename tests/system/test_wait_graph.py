@@ -38,7 +38,9 @@ def hung(java):
     def start(hangs, jdk):
         flags = [*SMALL, "-Djava.util.concurrent.ForkJoinPool.common.parallelism=2"]
         names = [hang[0] for hang in hangs]
-        started.append(java("incidents.Unprinted", *names, flags=flags, jdk=jdk))
+        # A JVM that is killed during a dump stops the sampling of its whole service.
+        service = {"JSTRATA_SERVICE": f"hung-{len(started)}"}
+        started.append(java("incidents.Unprinted", *names, flags=flags, jdk=jdk, env=service))
         return started[-1]
 
     yield start

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from harness.servers import jars
 from harness.paths import BUILD
 from harness.reader import flags_of
 from harness.sanitizers import assert_no_report
@@ -21,13 +22,17 @@ MORE_JVMS = [
     ("ParkedVirtual 20", 21, "serial"),
     ("Tangled", 8, "g1"),
     ("Tangled", 25, "z"),
+    ("libraries.BusyPools", 17, "g1"),
 ]
 
 
 @pytest.mark.parametrize("program, jdk, kind", JVMS + MORE_JVMS * bool(SECONDS))
 def test_changed_memory_neither_crashes_nor_hangs_the_reader(java, program, jdk, kind):
     flags = ["-Xbatch", "-Xmx48m", "-Xss256k", *flags_of(kind)]
-    jvm = java(*program.split(), jdk=jdk, release=21 if "Virtual" in program else 8, flags=flags)
+    how = {"jdk": jdk, "release": 21 if "Virtual" in program else 8, "flags": flags}
+    if program == "libraries.BusyPools":
+        how["jars"] = jars("HikariCP", "h2", "jetty9-util", "slf4j-api", "slf4j-nop")
+    jvm = java(*program.split(), **how)
     jvm.signal(signal.SIGSTOP)
     seed = random.randrange(1 << 31) if SECONDS else 1
     command = [BUILD / "tests/reader/fuzz", jvm.pid, seed, SECONDS or 1]

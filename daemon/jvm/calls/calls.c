@@ -119,7 +119,7 @@ gboolean calls_keep_own_sockets(Calls *calls, GArray *inodes, GError **error) {
 
 gboolean calls_try(Broker *broker, int pid, guint64 start_ticks, GError **error) {
     Calls *calls = calls_open(broker, pid, start_ticks);
-    CallFacts facts;
+    CallFacts facts = {0};
     gboolean has_answered = calls_of_threads(calls, &(CallQuestion){pid, -1}, 1, &facts, error);
     calls_close(calls);
     return has_answered &&

@@ -45,7 +45,8 @@ static void say_caveat(const Diagnosis *diagnosis, Report *report) {
 
 void set_report(Diagnosis *diagnosis, Episode *episode, Report *report, gint64 score,
                 const Episode *cause) {
-    Chain chain = tell_call(diagnosis, report);
+    /* The culprit's call, and who waits for it from outside, belong to the cause. */
+    Chain chain = episode_is_finding(cause) ? (Chain){0} : tell_call(diagnosis, report);
     if (!episode_is_finding(episode) && !episode_is_finding(cause) &&
         episode->kind != KIND_DEADLOCK && !find_remote_cause(diagnosis, episode, &chain)) {
         report_free(report);

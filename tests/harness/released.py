@@ -46,7 +46,10 @@ def fill(store, folder):
     """The demo through its incident, and one of everything else."""
     sources = (FIXTURES / "demo").rglob("*.java")
     subprocess.run([jdk_tool(17, "javac"), "-g", "-d", folder, *sources], check=True)
-    (folder / "jstrata.conf").write_text("[daemon]\nhost-name = example\n")
+    (folder / "jstrata.conf").write_text(
+        f"[daemon]\nhost-name = example\nrules-file = {FIXTURES / 'demo/rules.conf'}\n"
+        "[defaults]\nread-requests = true\n"
+    )
     java = ["env", "-i", f"PATH={jdk_tool(17, 'java').parent}", "java", "-Xmx256m", "shop.Shop"]
     shop = Process(java, folder / "shop", cwd=folder)
     flags = ["--pid", shop.pid, "--listen", "none", "--config", folder / "jstrata.conf"]

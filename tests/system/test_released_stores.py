@@ -18,7 +18,7 @@ def test_every_view_is_whole_after_a_writer_has_opened_it(store, released):
     for view, then in released.items():
         columns = then.pop("columns").split()
         rows = store.json("sql", f"SELECT {', '.join(columns)} FROM {view}")
-        assert len(rows) == then["rows"], view
+        assert len(rows) == then["rows"] > 0, view
         assert digest(store, view, [name for name in columns if name not in JUDGED]) == then, view
 
 

@@ -118,7 +118,7 @@ static gboolean read_member(ImportFiles *files, const ArchiveMember *member, Sav
         refuse(files, name, error->message);
     else if (!input_ok(member->input, &damage))
         refuse(files, name, damage->message);
-    else if (is_other && files->skipped_members++ < LISTED_SKIPS)
+    else if (error && files->skipped_members++ < LISTED_SKIPS)
         skip(files, name, error->message);
     return !is_other || damage;
 }

@@ -85,7 +85,7 @@ gboolean calls_of_threads(Calls *calls, const CallQuestion *questions, guint cou
                           CallFacts *facts, GError **error) {
     for (guint done = 0; done < count; done += CALLS_AT_ONCE) {
         CallsRequest request = {CALLS_OF_THREADS, MIN(count - done, CALLS_AT_ONCE), .inodes = {0}};
-        CallsAnswer answer = {0};
+        CallsAnswer answer = {.threads = {{0}}};
         memcpy(request.threads, questions + done, request.count * sizeof *questions);
         if (!ask(calls, &request, &answer, error))
             return FALSE;

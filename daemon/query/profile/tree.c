@@ -132,16 +132,16 @@ static int compare_candidates(gconstpointer left, gconstpointer right,
 }
 
 static Node *child_named(Tree *tree, Node *parent, const Name *name) {
-    Node **child = &tree->siblings[name->index];
-    if (!*child || (*child)->parent != parent) {
-        *child = g_new(Node, 1);
-        **child = (Node){.parent = parent,
-                         .name = name,
-                         .id = node_id(parent->id, name),
-                         .level = parent->level + 1};
-        g_ptr_array_add(tree->nodes, *child);
+    Node *child = tree->siblings[name->index];
+    if (!child || child->parent != parent) {
+        child = tree->siblings[name->index] = g_new(Node, 1);
+        *child = (Node){.parent = parent,
+                        .name = name,
+                        .id = node_id(parent->id, name),
+                        .level = parent->level + 1};
+        g_ptr_array_add(tree->nodes, child);
     }
-    return *child;
+    return child;
 }
 
 /* Deals the node's traces out to its children. */

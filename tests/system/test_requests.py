@@ -144,6 +144,7 @@ def test_no_thread_gets_another_statement_during_collections(
 
     wait_for(lambda: expected <= seen(), "a statement of each kind")
     assert daemon.stop() == 0
+    assert not store.rows("SELECT thread_name FROM samples WHERE thread_name LIKE 'SELECT%'")
     rows = store.rows(query)
     print(len(rows), "statements")
     assert [

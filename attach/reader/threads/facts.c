@@ -57,8 +57,17 @@ Address facts_mounted_object(Sample *sample, const Thread *thread) {
     return mounted == thread->object ? 0 : mounted;
 }
 
+/* If the Thread has moved, another object may have its place, and any string at all for a name. */
+static bool is_still_there(Vm *vm, const Thread *thread, int64_t id) {
+    memory_refresh(&vm->memory);
+    if (thread->address && object_in_vm(vm, THREAD_OBJECT, thread->address) != thread->object)
+        return false;
+    return class_is_a(vm, object_class(vm, thread->object), "java.lang.Thread") &&
+           (int64_t)facts_thread_field(vm, thread->object, "tid") == id;
+}
+
 /* A concurrent collector may take the string away during one read, but not alike during two. */
-static char *read_name(Vm *vm, const Thread *thread) {
+static char *read_name(Vm *vm, const Thread *thread, int64_t id) {
     g_autofree char *name =
         object_string(vm, facts_thread_field(vm, thread->object, "name"), NAME_CHARACTERS);
     if (!heap_moves_concurrently(vm) || !g_strcmp0(name, thread->name))
@@ -66,7 +75,8 @@ static char *read_name(Vm *vm, const Thread *thread) {
     memory_refresh(&vm->memory);
     g_autofree char *again =
         object_string(vm, facts_thread_field(vm, thread->object, "name"), NAME_CHARACTERS);
-    return g_strcmp0(name, again) == 0 ? g_steal_pointer(&name) : NULL;
+    return g_strcmp0(name, again) == 0 && is_still_there(vm, thread, id) ? g_steal_pointer(&name)
+                                                                         : NULL;
 }
 
 void facts_read_identity(Sample *sample, Thread *thread) {
@@ -77,7 +87,7 @@ void facts_read_identity(Sample *sample, Thread *thread) {
     if (is_known && (sample->stamp == HEAP_IS_MOVING ||
                      (name_object == thread->name_object && thread->stamp == sample->stamp)))
         return;
-    g_autofree char *name = read_name(vm, thread);
+    g_autofree char *name = read_name(vm, thread, id);
     bool is_daemon = is_known          ? thread->is_daemon
                      : thread->address ? platform_field(vm, thread->object, "daemon")
                                        : true;

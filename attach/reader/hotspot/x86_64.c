@@ -129,11 +129,14 @@ Address arch_callee(Vm *vm, Address pc) {
 /* One of bits 12 to 15 is set, and the address begins just above it. Which one it is has a bit for
  * each generation, which flips when that generation begins to move objects. */
 ColouredPointer arch_uncolour(uint64_t pointer, uint64_t good_mask) {
-    enum { FIRST_COLOUR = 12, COLOURS = 0xf, METADATA_BITS = 16 };
+    enum { FIRST_COLOUR = 12, COLOURS = 0xf, METADATA_BITS = 16, OLD_TO_OLD = 0x30 };
     int colour = g_bit_nth_lsf(pointer >> FIRST_COLOUR & COLOURS, -1);
     int good = g_bit_nth_lsf(good_mask >> FIRST_COLOUR & COLOURS, -1);
     if (colour < 0 || !(pointer >> METADATA_BITS))
         return (ColouredPointer){0};
-    return (ColouredPointer){pointer >> (FIRST_COLOUR + 1 + colour), (colour ^ good) & 1,
-                             (colour ^ good) & 2};
+    bool missed_young = (colour ^ good) & 1, missed_old = (colour ^ good) & 2;
+    /* The place that an old object has left may since have had young ones, which have moved too. */
+    if (missed_old && (pointer & OLD_TO_OLD) == OLD_TO_OLD)
+        missed_young = false;
+    return (ColouredPointer){pointer >> (FIRST_COLOUR + 1 + colour), missed_young, missed_old};
 }

@@ -26,6 +26,23 @@ TEST(masks, literals_go_and_names_stay) {
               "(select ? from v$session); commit");
 }
 
+TEST(masks, a_backslash_may_be_the_escape_of_like) {
+    for (Dialect dialect = DIALECT_UNKNOWN; dialect <= DIALECT_H2; dialect++) {
+        check_sql(dialect, "select a where b like ? escape '\\' or c like 'x' ESCAPE '\\'",
+                  "select a where b like ? escape ? or c like ? ESCAPE ?");
+        check_sql(dialect, "select a like ? escape '\\\\', 'x'", "select a like ? escape ?, ?");
+    }
+    check_sql(DIALECT_MYSQL, "select a like ? escape '\\'', ' word ', '\\''", NULL);
+    check_sql(DIALECT_MYSQL, "select escape = '\\' word '", NULL);
+}
+
+TEST(masks, a_uuid_without_quotes_is_a_value) {
+    check_sql(DIALECT_UNKNOWN,
+              "select a-b where c=e7ae5cf3-d358-4d99-b900-f5902fda9bb0"
+              " or c=17AE5CF3-D358-4D99-B900-F5902FDA9BB0",
+              "select a-b where c=? or c=?");
+}
+
 TEST(masks, the_length_of_a_list_makes_no_new_statement) {
     check_sql(DIALECT_H2, "select f(1, 2) where a in (1, -2,?)", "select f(?, ?) where a in (?)");
     check_sql(DIALECT_H2, "insert into t values (1, 'a'), (2, 'b'),(3, 'c')",
@@ -34,6 +51,8 @@ TEST(masks, the_length_of_a_list_makes_no_new_statement) {
 
 TEST(masks, other_statements_keep_only_their_first_word) {
     check_sql(DIALECT_UNKNOWN, "ALTER USER a IDENTIFIED BY word", "ALTER ...");
+    check_sql(DIALECT_MYSQL, "FLUSH TABLES WITH READ LOCK", "FLUSH ...");
+    check_sql(DIALECT_POSTGRESQL, "CHECKPOINT", "CHECKPOINT");
     check_sql(DIALECT_MYSQL, "select 1; set @a = word", "select ?; set ...");
 }
 
@@ -161,6 +180,10 @@ TEST(masks, paths_keep_their_words) {
     check_request("https://me:pw@[::1]:8443/cart/42/#top", "GET /cart/{id}/");
     check_request("/a/john.doe/a@b/a%40b/deadbeefcafe/ABC/jürgen/b;jsessionid=x/y",
                   "GET /a/{id}/{id}/{id}/{id}/{id}/{id}/b");
+    check_request("/healthcheck/oauth2/.well-known/v10/v1.0/v1beta1",
+                  "GET /healthcheck/oauth2/.well-known/v10/v1.0/v1beta1");
+    check_request("/v123/v1.23/v1x/v/john-smith-passport.pdf/ann.jpg",
+                  "GET /{id}/{id}/{id}/v/{id}/{id}");
     check_request("http://me:pass/word@host/", NULL);
     check_request("password", NULL);
     g_assert_null(mask_request("hunter2", "/"));

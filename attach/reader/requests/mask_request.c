@@ -4,7 +4,9 @@
 #define VERBS                                                                                      \
     "GET HEAD POST PUT PATCH DELETE OPTIONS TRACE QUERY PROPFIND PROPPATCH MKCOL COPY MOVE LOCK "  \
     "UNLOCK REPORT SEARCH"
-#define ENDINGS "action css csv do gif htm html ico jpg js json jsf jsp pdf png svg txt xhtml xml"
+/* Not those of documents and photos, which people name after themselves. */
+#define ENDINGS "action css csv do htm html ico js json jsf jsp php svg txt wsdl xhtml xml"
+#define TERMS ".well-known 2fa api b2b i18n jsonrpc oauth2 s3 saml2 xmlrpc"
 #define SMALL_LETTERS "abcdefghijklmnopqrstuvwxyz"
 
 enum { LONGEST_SEGMENT = 40, MOST_WORDS = 4, LONGEST_WORD = 15, MOST_CONSONANTS = 4 };
@@ -12,8 +14,10 @@ enum { SHORTEST_JOINED_WORD = 3, SHORTEST_HEX_ID = 8 };
 
 static bool can_be_said(const char *word, size_t length) {
     size_t consonants = 0;
-    for (size_t i = 0; i < length && consonants <= MOST_CONSONANTS; i++)
-        consonants = strchr("aeiouy", g_ascii_tolower(word[i])) ? 0 : consonants + 1;
+    for (size_t i = 0; i < length && consonants <= MOST_CONSONANTS; i++) {
+        bool is_one_sound = i && mask_is_among(word + i - 1, 2, "ch ck sh th");
+        consonants = strchr("aeiouy", g_ascii_tolower(word[i])) ? 0 : consonants + !is_one_sound;
+    }
     return length <= LONGEST_WORD && consonants <= MOST_CONSONANTS;
 }
 
@@ -33,8 +37,17 @@ static bool is_words(const char *at, const char *end) {
     return true;
 }
 
+/* As "v2", "v10", "v1.0" or "v1beta1". */
+static bool is_version(const char *at, const char *end) {
+    if (*at++ != 'v' || !g_ascii_isdigit(*at++))
+        return false;
+    at += *at == '.';
+    at += g_ascii_isdigit(*at);
+    return at == end || mask_is_among(at, end - at, "alpha alpha1 beta beta1 beta2");
+}
+
 static bool is_plain(const char *segment, size_t length) {
-    if (length == 2 && *segment == 'v' && g_ascii_isdigit(segment[1]))
+    if (is_version(segment, segment + length) || mask_is_among(segment, length, TERMS))
         return true;
     const char *end = segment + length, *dot = memchr(segment, '.', length);
     if (dot && !mask_is_among(dot + 1, end - dot - 1, ENDINGS))

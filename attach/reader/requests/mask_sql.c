@@ -8,8 +8,14 @@
     "rollback begin"
 /* These can hold a value without quotes, such as a password, so only their first word is kept. */
 #define OTHER_STATEMENTS                                                                           \
-    "alter analyze copy create declare do drop execute explain fetch grant load optimize prepare " \
-    "refresh reindex release revoke savepoint set show start use vacuum xa"
+    "alter analyze backup check checkpoint close cluster comment copy create deallocate declare "  \
+    "describe discard do drop end exec execute explain fetch flush grant kill listen load notify " \
+    "optimize prepare refresh reindex release rename repair reset revoke runscript savepoint "     \
+    "script set show start table unlock use vacuum xa"
+
+#define BACKSLASH "'\\'"
+
+enum { UUID_LENGTH = 36 };
 
 typedef struct {
     GString *out;
@@ -99,6 +105,15 @@ static const char *add_verb(Masker *masker, const char *at, const char *end) {
     return masker->is_shortened || mask_is_among(at, end - at, WHOLE_STATEMENTS) ? end : NULL;
 }
 
+/* Spring Data writes LIKE ? ESCAPE '\'. That string has one character, so it must end there. */
+static const char *add_escape(Masker *masker, const char *at) {
+    const char *string = at + strspn(at, " ");
+    if (!g_str_has_prefix(string, BACKSLASH) || string[strlen(BACKSLASH)] == '\'')
+        return at;
+    g_string_append_c(masker->out, ' ');
+    return add_placeholder(masker, string + strlen(BACKSLASH));
+}
+
 static const char *add_word(Masker *masker, const char *at) {
     const char *end = end_of_word(at);
     size_t length = end - at;
@@ -116,7 +131,7 @@ static const char *add_word(Masker *masker, const char *at) {
     if (mask_is_among(at, end - at, "true false"))
         return add_placeholder(masker, end);
     g_string_append_len(masker->out, at, end - at);
-    return end;
+    return mask_is_among(at, end - at, "escape") ? add_escape(masker, end) : end;
 }
 
 /* PostgreSQL and H2 nest them. MySQL does not, and runs those that begin with ! or +. */
@@ -188,6 +203,13 @@ static const char *add_operator(Masker *masker, const char *at) {
     return at + 1;
 }
 
+/* Cassandra writes one without quotes. */
+static bool is_uuid(const char *at) {
+    char text[UUID_LENGTH + 1] = "";
+    memcpy(text, at, strnlen(at, UUID_LENGTH));
+    return g_uuid_string_is_valid(text);
+}
+
 static const char *add_token(Masker *masker, const char *at) {
     const char *next = skip_space(masker, at);
     if (next != at) {
@@ -195,6 +217,8 @@ static const char *add_token(Masker *masker, const char *at) {
             g_string_append_c(masker->out, ' ');
         return next;
     }
+    if (!masker->expects_verb && is_uuid(at))
+        return add_placeholder(masker, at + UUID_LENGTH);
     if (end_of_word(at) != at && !g_ascii_isdigit(*at))
         return add_word(masker, at);
     if (masker->expects_verb)

@@ -36,10 +36,9 @@ static const char *why_no_memory(const Waits *waits, const Dump *dump) {
     return dump->taken_by == TAKEN_BY_MEMORY ? NULL : memory_client_why_untrusted(waits->memory);
 }
 
-static void explain(GString *note, const char *facts, const char *why) {
+static void explain(GString *note, const char *lack, const char *why) {
     if (why)
-        g_string_append_printf(note, "%s%s are missing: %s", note->len ? ". Also, " : "", facts,
-                               why);
+        g_string_append_printf(note, "%s%s: %s", note->len ? ". Also, " : "", lack, why);
 }
 
 static const char *message_of(const GError *error) {
@@ -66,9 +65,9 @@ static void explain_texts(GString *note, const Waits *waits, const Dump *dump) {
         return;
     const char *why = memory->reads_requests ? why_no_memory(waits, dump)
                                              : "they can be read only after a restart of jstrata";
-    explain(note, "statements and requests", why);
+    explain(note, "statements and requests are missing", why);
     for (TextLack lack = 0; !why && lack < LACK_COUNT; lack++)
-        explain(note, "some statements or requests",
+        explain(note, "some statements or requests are missing",
                 memory->lacks & 1U << lack ? LACKS[lack] : NULL);
 }
 
@@ -98,12 +97,12 @@ static char *add_waits(Waits *waits, Dump *dump) {
 
     GString *note = g_string_new(NULL);
     if (!tasks_have_exact_times(inquiry->tasks))
-        explain(note, "peers and lock owners",
+        explain(note, "peers and lock owners are missing",
                 "the kernel does not count each thread's turns on a CPU");
-    explain(note, "some peers", message_of(calls_error) ?: why_no_peers);
-    explain(note, "lock owners and pool levels",
+    explain(note, "some peers are missing", message_of(calls_error) ?: why_no_peers);
+    explain(note, "lock owners and pool levels are missing",
             message_of(memory_error) ?: why_no_memory(waits, dump));
-    explain(note, "some queue lengths", memory_error ? NULL : why_no_queue(dump));
+    explain(note, "some queue lengths are missing", memory_error ? NULL : why_no_queue(dump));
     explain_texts(note, waits, dump);
     return g_string_free(note, !note->len);
 }

@@ -40,7 +40,8 @@ def assert_weights_add_up(dumps):
 def test_memory_alone_causes_no_safepoint_after_its_check(java, sample, store):
     jvm = java("DeepThreads", 5, 5, flags=[*SMALL, *NO_OWN_SAFEPOINTS])
     daemon = sample(jvm, interval="10ms", flags=MEMORY)
-    wait_for(lambda: status_of(daemon, jvm).get("source_reason") == "source = memory is set", "it")
+    # Only a read that follows a passed check has this caveat.
+    wait_for(lambda: "inlined" in str(status_of(daemon, jvm).get("source_reason")), "the check")
     before = counters(jvm)["sun.rt.safepoints"]
     wait_for_reads(daemon, jvm, 30)
     assert counters(jvm)["sun.rt.safepoints"] == before

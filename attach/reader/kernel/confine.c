@@ -60,6 +60,9 @@ static const struct sock_filter FILTER[] = {
     ALLOW_CALL(setitimer),
     ALLOW_CALL(restart_syscall),
     ALLOW_CALL(exit_group),
+#ifdef __SANITIZE_ADDRESS__
+    ALLOW_CALL(sigaltstack), /* before every call that does not return */
+#endif
     REFUSE,
 };
 

@@ -52,7 +52,7 @@ void jvm_info_set_command(JvmInfo *info, const char *const *words) {
 
 char **jvm_split_options(const char *record) {
     g_autofree char *valid = g_strstrip(g_utf8_make_valid(record, -1));
-    return g_regex_split_simple("(?<! ) ++(?=-)", valid, 0, 0);
+    return g_regex_split_simple("(?<! ) ++(?=-)", valid, G_REGEX_RAW, 0);
 }
 
 /* A value may have had spaces in it, so a secret is masked up to the next flag. */

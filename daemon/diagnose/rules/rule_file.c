@@ -147,7 +147,8 @@ gboolean rule_file_parse(const char *name, const char *text, gsize length, GArra
     Reader reader = {
         .rules = rules, .strings = strings, .places = places, .most_places = most_places};
     const char *start = g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
-    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", start, 0, 0);
+    /* Unless it is raw, GRegex checks the rest of the text again for each line. */
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", start, G_REGEX_RAW, 0);
     for (guint i = 0; lines[i]; i++) {
         g_autofree char *copy = g_strdup(lines[i]);
         char *line = without_comment(copy);

@@ -51,7 +51,7 @@ static gboolean parse_condition(char **words, TextPlace *place, GError **error) 
 }
 
 gboolean text_place_parse(const char *line, TextKind kind, TextPlace *place, GError **error) {
-    g_auto(GStrv) words = g_regex_split_simple("[ \t]+", line, 0, 0);
+    g_auto(GStrv) words = g_regex_split_simple("[ \t]+", line, G_REGEX_RAW, 0);
     guint count = g_strv_length(words), needed = kind == TEXT_SQL ? 2 : 3;
     *place = (TextPlace){.kind = kind};
     if (count < needed)

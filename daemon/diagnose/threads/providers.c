@@ -1,4 +1,5 @@
 /* The thread that would probably end a wait for a result, for room in a queue or for a thread. */
+#include "diagnose/rules/patterns.h"
 #include "diagnose/rules/verbs.h"
 #include "diagnose/threads/wait_graph.h"
 
@@ -253,9 +254,15 @@ static const char *frame_of_awaited_ui(const TrackedThread *thread) {
          "org.eclipse.swt.widgets.Display.readAndDispatch"},
         {"com.sun.javafx.application.PlatformImpl.runAndWait", "com.sun.glass.ui.*runLoop"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
-        if (has_frame(thread, CALLS[i][0]))
-            return CALLS[i][1];
+    enum { TOOLKIT_FRAMES = 8 }; /* between that call and the JDK's wait */
+    const Stack *stack = thread->sample->stack;
+    guint end = thread->info.caller_depth < 0 ? G_MAXUINT
+                                              : (guint)thread->info.caller_depth + TOOLKIT_FRAMES;
+    for (guint depth = 0; stack && depth < MIN(end, stack->depth); depth++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(CALLS); i++) {
+            if (pattern_matches(CALLS[i][0], stack->frames[depth]->method))
+                return CALLS[i][1];
+        }
     }
     return NULL;
 }

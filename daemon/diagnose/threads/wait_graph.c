@@ -170,16 +170,19 @@ static guint64 by_open_wait(const TrackedThread *thread) {
 }
 
 /* Locks go first, since what waits behind a thread says who may be working for it. */
+static int turn_of(const TrackedThread *waiter) {
+    if (waiter->is_queued)
+        return waiter->wait.kind == WAIT_WRITE_LOCK;
+    return thread_awaits_hook(waiter) || thread_awaits_ui(waiter) ? 2 : 3 + waiter->info.in_request;
+}
+
+typedef struct {
+    int turn;
+    const GPtrArray *waiters;
+} OpenWait;
+
 static int by_turn(gconstpointer a, gconstpointer b) {
-    const TrackedThread *threads[] = {first_of(*(GPtrArray *const *)a),
-                                      first_of(*(GPtrArray *const *)b)};
-    int turns[2];
-    for (int i = 0; i < 2; i++)
-        turns[i] = threads[i]->is_queued ? threads[i]->wait.kind == WAIT_WRITE_LOCK
-                   : thread_awaits_hook(threads[i]) || thread_awaits_ui(threads[i])
-                       ? 2
-                       : 3 + threads[i]->info.in_request;
-    return turns[0] - turns[1];
+    return ((const OpenWait *)a)->turn - ((const OpenWait *)b)->turn;
 }
 
 static guint64 by_stack_unless_resting(const TrackedThread *thread) {
@@ -190,21 +193,23 @@ static guint64 by_stack_unless_resting(const TrackedThread *thread) {
 static void add_probable_edges(Tracker *tracker, guint first) {
     GPtrArray rest = {tracker->busy->pdata + first, tracker->busy->len - first};
     g_autoptr(GPtrArray) groups = group_split(&rest, by_open_wait);
-    g_autoptr(GPtrArray) stacks = NULL;
-    g_ptr_array_sort(groups, by_turn);
-    for (guint i = 0, inferences = 0; i < groups->len && inferences < MAX_INFERENCES; i++) {
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(OpenWait));
+    for (guint i = 0; i < groups->len; i++) {
         const GPtrArray *waiters = groups->pdata[i];
-        if (!is_worth_inferring(tracker, waiters))
-            continue;
-        if (!stacks) {
-            stacks = group_split(tracker->threads, by_stack_unless_resting);
-            g_ptr_array_remove_range(stacks, 0, stacks->len - MIN(stacks->len, MAX_STACKS));
-        }
+        if (is_worth_inferring(tracker, waiters))
+            g_array_append_vals(waits, &(OpenWait){turn_of(first_of(waiters)), waiters}, 1);
+    }
+    if (!waits->len)
+        return;
+    g_array_sort(waits, by_turn);
+    g_autoptr(GPtrArray) stacks = group_split(tracker->threads, by_stack_unless_resting);
+    g_ptr_array_remove_range(stacks, 0, stacks->len - MIN(stacks->len, MAX_STACKS));
+    for (guint i = 0; i < MIN(waits->len, MAX_INFERENCES); i++) {
+        const GPtrArray *waiters = g_array_index(waits, OpenWait, i).waiters;
         Target target = infer_target(&(Inference){tracker, stacks, waiters});
         gboolean is_writer = target.thread && target.thread->wait.kind == WAIT_WRITE_LOCK;
         FOR_EACH_THREAD (waiter, waiters)
             add_edge(tracker, waiter, target, !(is_writer && is_behind_writer(waiter)));
-        inferences++;
     }
 }
 

@@ -122,15 +122,16 @@ libjstrata_a_SOURCES += \
 	daemon/diagnose/report/phrases.c daemon/diagnose/report/waits.c \
 	daemon/diagnose/rules/classify.c daemon/diagnose/rules/explain.c \
 	daemon/diagnose/rules/load.c daemon/diagnose/rules/main_package.c \
-	daemon/diagnose/rules/names.c daemon/diagnose/rules/patterns.c \
-	daemon/diagnose/rules/primitives.c daemon/diagnose/rules/rule_file.c \
-	daemon/diagnose/rules/structure.c daemon/diagnose/rules/text_places.c \
-	daemon/diagnose/rules/traits.c daemon/diagnose/rules/verbs.c \
-	daemon/diagnose/threads/blame.c daemon/diagnose/threads/expectation.c \
-	daemon/diagnose/threads/groups.c daemon/diagnose/threads/history.c \
-	daemon/diagnose/threads/holders.c daemon/diagnose/threads/pools.c \
-	daemon/diagnose/threads/providers.c daemon/diagnose/threads/routine.c \
-	daemon/diagnose/threads/tracker.c daemon/diagnose/threads/wait_graph.c
+	daemon/diagnose/rules/name_hints.c daemon/diagnose/rules/names.c \
+	daemon/diagnose/rules/patterns.c daemon/diagnose/rules/primitives.c \
+	daemon/diagnose/rules/rule_file.c daemon/diagnose/rules/structure.c \
+	daemon/diagnose/rules/text_places.c daemon/diagnose/rules/traits.c \
+	daemon/diagnose/rules/verbs.c daemon/diagnose/threads/blame.c \
+	daemon/diagnose/threads/expectation.c daemon/diagnose/threads/groups.c \
+	daemon/diagnose/threads/history.c daemon/diagnose/threads/holders.c \
+	daemon/diagnose/threads/pools.c daemon/diagnose/threads/providers.c \
+	daemon/diagnose/threads/routine.c daemon/diagnose/threads/tracker.c \
+	daemon/diagnose/threads/wait_graph.c
 
 libjstrata_a_SOURCES += \
 	daemon/store/copy/copier.c daemon/store/copy/loose_ends.c \

@@ -1,6 +1,6 @@
 /* Gives a stack its activity: by its state, then by the rules, then by its structure. */
+#include "diagnose/rules/name_hints.h"
 #include "diagnose/rules/rule_index.h"
-#include "diagnose/rules/verbs.h"
 
 /* A pass over a stack, from its innermost frame. */
 typedef struct {
@@ -61,7 +61,7 @@ static Walk walk_frames(const Rules *rules, const Stack *stack, const char *pool
 
 static gboolean is_written_code(const Inspection *seen, guint depth) {
     const Frame *frame = seen->stack->frames[depth];
-    return traits_of(seen->rules, frame).owner != OWNER_JDK && !name_is_generated(frame->method);
+    return traits_of(seen->rules, frame).owner != OWNER_JDK && !name_hints(frame).is_generated;
 }
 
 /* The frames of a pool's own package are not yet the task. */
@@ -92,8 +92,7 @@ static void find_library_frame(Inspection *seen) {
         return;
     for (int depth = info->caller_depth;
          depth <= MIN(info->entry_depth, info->caller_depth + UTILITY_FRAMES); depth++) {
-        if (is_written_code(seen, depth) &&
-            !name_suggests_utility(seen->stack->frames[depth]->method)) {
+        if (is_written_code(seen, depth) && !name_hints(seen->stack->frames[depth]).is_utility) {
             info->library_depth = depth;
             return;
         }

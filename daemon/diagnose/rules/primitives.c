@@ -1,6 +1,6 @@
 /* What a thread waits in: by the JDK's own frames, or else by the names of the frames that park. */
+#include "diagnose/rules/name_hints.h"
 #include "diagnose/rules/rule_index.h"
-#include "diagnose/rules/verbs.h"
 
 #define CONCURRENT "java.util.concurrent."
 
@@ -104,7 +104,7 @@ static void refine_by_names(Inspection *inspection) {
         if (primitive) {
             info->primitive = primitive;
             info->wait_depth = MIN(depth + 1, stack->depth - 1);
-        } else if (!name_suggests_utility(stack->frames[depth]->method) ||
+        } else if (!name_hints(stack->frames[depth]).is_utility ||
                    (int)depth > info->caller_depth + 3) {
             return;
         }
@@ -159,20 +159,6 @@ void find_primitive(Inspection *inspection) {
         refine_by_names(inspection);
 }
 
-static gboolean asks_pool(const char *method) {
-    Span class = name_of_class(method), name = name_of_method(method), rest = name;
-    Span verb = name_take_word(&rest);
-    if (name_has_word(class, " thread worker executor fork task job scheduler "))
-        return FALSE;
-    if (word_is_in(verb, " borrow ") || span_is(name, "getConnection"))
-        return TRUE;
-    return (name_has_word(class, " pool pooled pooling ") || span_ends(class, "DataSource") ||
-            name_has_word(rest, " connection ")) &&
-           word_is_in(verb,
-                      " acquire lease checkout obtain allocate reserve claim get take request ") &&
-           !name_has_word(rest, " next task work job ");
-}
-
 /* The pools that no rule knows: a borrow that waits for a queue, a condition or a semaphore. */
 void find_pool_wait(Inspection *inspection) {
     enum { POOL_FRAMES = 8 };
@@ -184,7 +170,7 @@ void find_pool_wait(Inspection *inspection) {
         return;
     guint end = MIN(inspection->task_depth, (guint)info->caller_depth + POOL_FRAMES);
     for (guint depth = info->caller_depth; depth < end && info->pool_depth < 0; depth++) {
-        if (asks_pool(inspection->stack->frames[depth]->method))
+        if (name_hints(inspection->stack->frames[depth]).asks_pool)
             info->pool_depth = depth;
     }
     for (guint depth = info->caller_depth; info->pool_depth >= 0 && depth < end; depth++)

@@ -1,6 +1,6 @@
 /* Whether a thread waits for work or in the middle of it, by the calls that led to the wait. */
+#include "diagnose/rules/name_hints.h"
 #include "diagnose/rules/rule_index.h"
-#include "diagnose/rules/verbs.h"
 
 /* What the calls from the entry inwards have said so far. */
 typedef struct {
@@ -76,12 +76,16 @@ static void note_verb(Path *path, const Inspection *inspection, const char *meth
     path->calls += !path->input || works(path);
 }
 
-/* Callable.call() and Kotlin's invoke() are entries, as run() is, where other code calls them. */
-static gboolean is_functional_entry(const char *method, const char *caller) {
-    Span name = name_of_method(method);
-    return (span_is(name, "call") || span_is(name, "invoke") || span_is(name, "apply") ||
-            span_is(name, "get") || span_is(name, "accept")) &&
-           (!caller || !span_equal(name_of_project(caller), name_of_project(method)));
+static gboolean is_called_from_outside(const char *method, const char *caller) {
+    return !caller || !span_equal(name_of_project(caller), name_of_project(method));
+}
+
+/* Above a wait for another thread, a stream's words say nothing, and a bare get() asks for work if
+ * it `is_only_call` between the start of the task and the wait. */
+static Verb verb_at_mailbox(NameHints hints, Verb verb, gboolean is_only_call) {
+    if (verb == VERB_WAIT && hints.decodes)
+        return VERB_UNKNOWN;
+    return hints.asks_for_next && (is_only_call || hints.is_mailbox) ? VERB_LISTEN : verb;
 }
 
 static Path read_path(const Inspection *inspection) {
@@ -95,46 +99,51 @@ static Path read_path(const Inspection *inspection) {
          depth--) {
         const char *method = stack->frames[depth]->method;
         Owner owner = traits_of(inspection->rules, stack->frames[depth]).owner;
-        if (owner == OWNER_JDK || name_is_generated(method) || name_is_of_runtime(method))
+        if (owner == OWNER_JDK)
             continue;
-        Verb verb = !path.calls && !path.input && is_functional_entry(method, caller)
+        NameHints hints = name_hints(stack->frames[depth]);
+        if (hints.is_generated || hints.is_of_runtime)
+            continue;
+        /* Callable.call() and Kotlin's invoke() are entries, as run() is, if other code calls them.
+         */
+        Verb verb = !path.calls && !path.input && hints.is_functional &&
+                            is_called_from_outside(method, caller)
                         ? VERB_ENTRY
-                        : verb_of(method);
+                        : hints.verb;
         /* Once it waits for input, the streams that it reads through say nothing more. */
-        if (path.input && info->primitive == PRIMITIVE_SOCKET_READ && name_suggests_utility(method))
+        if (path.input && info->primitive == PRIMITIVE_SOCKET_READ && hints.is_utility)
             continue;
-        if (verb == VERB_UNKNOWN && name_suggests_wrapper(name_of_class(method)))
+        if (verb == VERB_UNKNOWN && hints.is_wrapper)
             verb = VERB_ENTRY;
         if (info->primitive == PRIMITIVE_TAKE || info->primitive == PRIMITIVE_CONDITION ||
             (info->primitive == PRIMITIVE_FUTURE && !info->is_worker && depth >= info->wait_depth &&
              verb == VERB_WAIT))
-            verb = verb_at_mailbox(method, verb, depth == info->caller_depth && !path.calls);
+            verb = verb_at_mailbox(hints, verb, depth == info->caller_depth && !path.calls);
         /* What launched a main() is no part of its work. */
-        if (span_is(name_of_method(method), "main"))
+        if (hints.is_main)
             verb = VERB_LOOP;
         /* A task begins at its own run(), whatever the executor's wrappers are called. */
-        if (only_wraps && verb == VERB_ENTRY && span_is(name_of_method(method), "run"))
+        if (only_wraps && verb == VERB_ENTRY && hints.is_run)
             verb = VERB_LOOP;
-        only_wraps &=
-            verb == VERB_ENTRY || verb == VERB_LOOP || name_suggests_wrapper(name_of_class(method));
+        only_wraps &= verb == VERB_ENTRY || verb == VERB_LOOP || hints.is_wrapper;
         /* Inside a client or a primitive, the words are about its own protocol. */
         gboolean is_inside = depth == inspection->call_depth || depth < info->wait_depth ||
                              stack->frames[depth]->line == LINE_NATIVE;
         if (is_inside && verb != VERB_LISTEN)
             continue;
-        Path before = path;
+        gboolean worked = works(&path);
+        Verb input = path.input;
+        guint dispatches = path.dispatches;
         if (path.input && callers_owner == OWNER_LIBRARY && owner >= OWNER_APPLICATION)
             note_dispatch(&path, FALSE);
         note_verb(&path, inspection, method, verb, owner >= OWNER_APPLICATION);
-        if (!works(&before) &&
-            (works(&path) || path.input != before.input || path.dispatches > before.dispatches))
+        if (!worked && (works(&path) || path.input != input || path.dispatches > dispatches))
             path.depth = depth;
         if (!path.calls || depth == info->entry_depth) {
-            path.has_listener |=
-                name_suggests_listener(name_of_class(method)) && !name_suggests_utility(method);
-            path.has_housekeeper |= name_suggests_housekeeper(name_of_class(method));
+            path.has_listener |= hints.is_listener && !hints.is_utility;
+            path.has_housekeeper |= hints.is_housekeeper;
         }
-        path.has_listener |= name_suggests_mailbox(method);
+        path.has_listener |= hints.is_mailbox;
         caller = method;
         callers_owner = owner;
     }
@@ -143,10 +152,17 @@ static Path read_path(const Inspection *inspection) {
     return path;
 }
 
-static gboolean has_frame(const Stack *stack, gboolean (*test)(const char *, const char *),
-                          const char *text) {
+static gboolean receives_datagram(const Stack *stack) {
     for (guint depth = 0; depth < stack->depth; depth++) {
-        if (test(stack->frames[depth]->method, text))
+        if (g_str_has_prefix(stack->frames[depth]->method, "java.net.DatagramSocket.receive"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean must_return(const Stack *stack) {
+    for (guint depth = 0; depth < stack->depth; depth++) {
+        if (name_hints(stack->frames[depth]).must_return)
             return TRUE;
     }
     return FALSE;
@@ -163,9 +179,7 @@ static gboolean must_finish(const Inspection *inspection) {
     return (info->in_database && !subscribes(inspection)) || info->pool_depth >= 0 ||
            info->primitive == PRIMITIVE_PUT || info->primitive == PRIMITIVE_FILE ||
            info->primitive == PRIMITIVE_ENTROPY || info->primitive == PRIMITIVE_SOCKET_CALL ||
-           info->primitive == PRIMITIVE_CLASS ||
-           has_frame(inspection->stack, g_str_has_suffix, ".<clinit>") ||
-           has_frame(inspection->stack, g_str_has_prefix, "java.lang.Shutdown.");
+           info->primitive == PRIMITIVE_CLASS || must_return(inspection->stack);
 }
 
 /* The main thread of a server starts it, by any number of calls, and then waits for its end. */
@@ -233,8 +247,7 @@ static gboolean is_own_loop(const Inspection *inspection, const Path *path) {
                        : calls == 0 && !path->input && inspection->is_timed;
     case PRIMITIVE_SOCKET_READ:
     case PRIMITIVE_PIPE:
-        if ((path->input && info->app_depth < 0) ||
-            has_frame(inspection->stack, g_str_has_prefix, "java.net.DatagramSocket.receive"))
+        if ((path->input && info->app_depth < 0) || receives_datagram(inspection->stack))
             return path->steps <= 2;
         return is_loop && calls == 0;
     case PRIMITIVE_SEMAPHORE:

@@ -102,13 +102,29 @@ gboolean name_suggests_mailbox(const char *method) {
     return word_is_in(name_last_word(name_of_class(method)), " mailbox inbox ");
 }
 
-Verb verb_at_mailbox(const char *method, Verb verb, gboolean is_only_call) {
+gboolean name_suggests_decoding(const char *method) {
+    Span name = name_of_method(method);
+    return word_is_in(take_verb(&name), " fill decode parse unmarshal deserialize require ");
+}
+
+gboolean name_asks_for_next(const char *method) {
     Span object = name_of_method(method), word = take_verb(&object);
-    if (verb == VERB_WAIT && word_is_in(word, " fill decode parse unmarshal deserialize require "))
-        return VERB_UNKNOWN;
-    gboolean asks = word_is_in(word, " next ") ||
-                    (!object.length && word_is_in(word, " get fetch remove pull "));
-    return asks && (is_only_call || name_suggests_mailbox(method)) ? VERB_LISTEN : verb;
+    return word_is_in(word, " next ") ||
+           (!object.length && word_is_in(word, " get fetch remove pull "));
+}
+
+gboolean name_asks_pool(const char *method) {
+    Span class = name_of_class(method), name = name_of_method(method), rest = name;
+    Span verb = name_take_word(&rest);
+    if (name_has_word(class, " thread worker executor fork task job scheduler "))
+        return FALSE;
+    if (word_is_in(verb, " borrow ") || span_is(name, "getConnection"))
+        return TRUE;
+    return (name_has_word(class, " pool pooled pooling ") || span_ends(class, "DataSource") ||
+            name_has_word(rest, " connection ")) &&
+           word_is_in(verb,
+                      " acquire lease checkout obtain allocate reserve claim get take request ") &&
+           !name_has_word(rest, " next task work job ");
 }
 
 gboolean name_suggests_listener(Span name) {

@@ -22,9 +22,14 @@ Verb verb_of(const char *method);
 
 gboolean name_suggests_mailbox(const char *method);
 
-/* The same above a wait for another thread. There a stream's words say nothing, and a bare get()
- * asks for work if it `is_only_call` between the start of the task and the wait. */
-Verb verb_at_mailbox(const char *method, Verb verb, gboolean is_only_call);
+/* Whether it is a stream's fill(), decode() or their like. */
+gboolean name_suggests_decoding(const char *method);
+
+/* Whether it is a nextThing(), or a bare get() or its like. */
+gboolean name_asks_for_next(const char *method);
+
+/* Whether it borrows a connection or another object from a pool. */
+gboolean name_asks_pool(const char *method);
 
 /* Whether the name of a class or a thread is that of a reader, a poller, a watcher or their like.
  */

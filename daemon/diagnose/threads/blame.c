@@ -1,6 +1,6 @@
 #include "diagnose/threads/blame.h"
 
-#include "diagnose/rules/verbs.h"
+#include "diagnose/rules/name_hints.h"
 #include "util/hash.h"
 
 enum { MAX_HELPERS = 4096 };
@@ -16,7 +16,7 @@ static int find_caller(const Stack *stack, int depth) {
     while (++depth < (int)stack->depth && name_is_generated(stack->frames[depth]->method))
         continue;
     return depth < (int)stack->depth && is_in_project(stack, depth, project) &&
-                   verb_of(stack->frames[depth]->method) != VERB_ENTRY
+                   name_hints(stack->frames[depth]).verb != VERB_ENTRY
                ? depth
                : -1;
 }

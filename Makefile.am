@@ -121,6 +121,7 @@ libjstrata_a_SOURCES += \
 	daemon/diagnose/report/interrupted.c daemon/diagnose/report/last_dump.c \
 	daemon/diagnose/report/phrases.c daemon/diagnose/report/waits.c \
 	daemon/diagnose/rules/classify.c daemon/diagnose/rules/explain.c \
+	daemon/diagnose/rules/jdk_waits.c \
 	daemon/diagnose/rules/load.c daemon/diagnose/rules/main_package.c \
 	daemon/diagnose/rules/name_hints.c daemon/diagnose/rules/names.c \
 	daemon/diagnose/rules/patterns.c daemon/diagnose/rules/primitives.c \

@@ -52,7 +52,6 @@ Rules *rules_load(const Settings *settings, GError **error) {
     rules->strings = g_string_chunk_new(16384);
     rules->by_method = patterns_new();
     rules->by_pool = patterns_new();
-    rules->primitives = primitives_new();
     rules->frame_cache = g_malloc0_n(FRAME_CACHE_SLOTS, sizeof *rules->frame_cache);
     rules->only_app_packages = settings->defaults.app_packages && *settings->defaults.app_packages;
 
@@ -91,7 +90,6 @@ static void release_parts(gpointer data) {
     g_string_chunk_free(rules->strings);
     patterns_free(rules->by_method);
     patterns_free(rules->by_pool);
-    patterns_free(rules->primitives);
     g_free(rules->frame_cache);
 }
 

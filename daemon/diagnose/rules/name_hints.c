@@ -1,11 +1,14 @@
 #include "diagnose/rules/name_hints.h"
 
+#include "diagnose/rules/jdk_waits.h"
+
 enum { CACHE_SLOTS = 1 << 14 };
 
 static NameHints read_name(const char *method) {
     Span name = name_of_method(method), class = name_of_class(method);
     return (NameHints){
         .verb = verb_of(method),
+        .jdk_wait = jdk_wait_of(method),
         .is_generated = name_is_generated(method),
         .is_of_runtime = name_is_of_runtime(method),
         .is_main = span_is(name, "main"),

@@ -1,5 +1,5 @@
-/* What names.c and verbs.c say of one frame. To split a name into words is slow, and new stacks are
- * mostly made of old frames, so this is cached. */
+/* What names.c, verbs.c and jdk_waits.c say of one frame. To split a name into words is slow, and
+ * new stacks are mostly made of old frames, so this is cached. */
 #pragma once
 
 #include "diagnose/rules/verbs.h"
@@ -12,6 +12,7 @@ typedef union {
     struct {
         guint64 tag : HINTS_TAG_BITS; /* of the frame's hash */
         guint64 verb : 4;
+        guint64 jdk_wait : 5; /* a Primitive */
         guint64 is_generated : 1, is_of_runtime : 1;
         guint64 is_main : 1, is_run : 1;
         guint64 is_functional : 1; /* named like the method of a Callable or a Function */

@@ -18,7 +18,6 @@ struct Rules {
     TextPlaces places;
     Patterns *by_method;        /* each rule under its method, or else its `within` */
     Patterns *by_pool;          /* the rules that have neither */
-    Patterns *primitives;       /* the JDK's methods that wait */
     gboolean only_app_packages; /* [defaults] has app-packages, so no other frame is the app's */
     guint64 *frame_cache;       /* read and written atomically */
 };
@@ -60,7 +59,6 @@ typedef struct {
 } Inspection;
 
 /* primitives.c */
-Patterns *primitives_new(void);
 void find_primitive(Inspection *inspection);
 void find_pool_wait(Inspection *inspection);
 

@@ -4,11 +4,11 @@
 
 /* What the calls from the entry inwards have said so far. */
 typedef struct {
-    guint calls, steps;    /* all but entries, and those that say nothing */
-    guint dispatches;      /* handle(), execute() and their like */
-    gboolean only_handles; /* each of those may serve a whole connection */
-    gboolean sends, changes;
-    Verb input; /* VERB_LISTEN or VERB_WAIT while it leads to a wait for input */
+    guint calls, steps;           /* all but entries, and those that say nothing */
+    guint dispatches;             /* handle(), execute() and their like */
+    gboolean only_handles;        /* each of those may serve a whole connection */
+    guint sends : 1, changes : 1; /* two ints are tested in one load, which stalls after a write */
+    Verb input;                   /* VERB_LISTEN or VERB_WAIT while it leads to a wait for input */
     Span input_project;
     int depth; /* of the frame that last changed any of this */
     gboolean has_listener, has_housekeeper;

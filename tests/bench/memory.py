@@ -121,22 +121,29 @@ def large(lab):
         jvm.kill()
 
 
-def virtual(lab):
-    jvm = lab.java("ParkedVirtual", 100_000, jdk=25, release=21)
+def virtual_threads(lab, count):
+    jvm = lab.java("ParkedVirtual", count, jdk=25, release=21)
     config = lab.folder / "virtual.conf"
     config.write_text("[defaults]\nvirtual-threads = true\n")
     daemon, store = lab.sample([jvm], "--config", config)
     meter = Meter(daemon)
     time.sleep(lab.scaled(120))
-    used = meter.used()
-    report("100,000 virtual threads: of a core", 100 * used["cpu"] / used["seconds"], "%")
-    report_reader("100,000 virtual threads", daemon)
+    used, what = meter.used(), f"{count:,} virtual threads"
+    report(f"{what}: of a core", 100 * used["cpu"] / used["seconds"], "%")
+    report_reader(what, daemon)
     daemon.stop()
+    jvm.kill()
     dumps = "FROM dumps WHERE source = 'virtual'"
     report("  seconds between samples", store.value(f"SELECT avg(weight_ms) / 1000 {dumps}"))
     last = store.rows(f"SELECT * {dumps} ORDER BY time_ms DESC")[0]
-    count = store.value("SELECT count(*) FROM samples WHERE dump_id = ?", last["dump_id"])
-    report(f"  their number, estimated from one in {last['one_in']}", count * last["one_in"])
+    read = store.value("SELECT count(*) FROM samples WHERE dump_id = ?", last["dump_id"])
+    report(f"  their number, estimated from one in {last['one_in']}", read * last["one_in"])
+
+
+def virtual(lab):
+    """One in eight of 87,000 is nearly the most that a reader holds at once."""
+    for count in 87_000, 100_000:
+        virtual_threads(lab, count)
 
 
 def dumping_seconds(jvm):

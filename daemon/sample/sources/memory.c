@@ -13,7 +13,8 @@ enum {
     LEAST_PATIENCE_MS = 100,
     MOST_PATIENCE_MS = 500,
     YOUNG_MS = 5000,
-    MOST_VIRTUAL_THREADS = 16000,
+    /* Each takes about 400 bytes in the reader, which must stay under 10 MB. */
+    MOST_VIRTUAL_THREADS = 11000,
     MOST_FAILURES = 3,
     /* A thread can run between two reads before the kernel has counted it, so one proves nothing.
      */

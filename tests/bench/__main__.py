@@ -1,4 +1,4 @@
-"""Measures jstrata beside its peers. It takes about two hours. Keep the machine quiet."""
+"""Measures jstrata beside its peers. It takes about three hours. Keep the machine quiet."""
 
 import argparse
 import tempfile

@@ -1,7 +1,5 @@
 #include "diagnose/rules/jdk_waits.h"
 
-#include <pthread.h>
-
 #include "diagnose/rules/patterns.h"
 
 #define CONCURRENT "java.util.concurrent."
@@ -56,15 +54,14 @@ static const struct {
      "sun.security.provider.NativePRNG$Blocking.*"},
 };
 
-static Patterns *patterns;
-
-static void index_waits(void) {
-    patterns = patterns_new();
+static Patterns *index_waits(void) {
+    Patterns *patterns = patterns_new();
     for (size_t i = 0; i < G_N_ELEMENTS(JDK_WAITS); i++) {
         g_auto(GStrv) list = g_strsplit(JDK_WAITS[i].patterns, " ", 0);
         for (char **pattern = list; *pattern; pattern++)
             patterns_add(patterns, *pattern, JDK_WAITS[i].primitive);
     }
+    return patterns;
 }
 
 static void note_primitive(guint primitive, gpointer data) {
@@ -72,9 +69,9 @@ static void note_primitive(guint primitive, gpointer data) {
 }
 
 Primitive jdk_wait_of(const char *method) {
-    /* ThreadSanitizer cannot see the lock inside g_once(). */
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, index_waits);
+    static Patterns *patterns;
+    if (g_once_init_enter(&patterns))
+        g_once_init_leave(&patterns, index_waits());
     Primitive found = PRIMITIVE_NONE;
     patterns_find(patterns, method, note_primitive, &found);
     return found;

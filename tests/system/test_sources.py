@@ -207,7 +207,7 @@ def test_without_perf_events_a_busy_jvm_is_dumped_and_the_fix_is_given(
 
 @pytest.mark.parametrize(
     "jdk, count, how, one_in",
-    [(21, 100, "start", 1), (25, 40_000, "start", 4), (25, 24_000, "scope", 4)],
+    [(21, 100, "start", 1), (25, 40_000, "start", 4), (25, 21_600, "scope", 2)],
 )
 def test_virtual_threads_are_read_with_honest_weights(java, sample, store, jdk, count, how, one_in):
     jvm = java("ParkedVirtual", count, how, jdk=jdk, release=21, flags=["-Xmx256m", SMALL[1]])

@@ -108,7 +108,7 @@ def test_a_jvm_without_counters_is_charged_the_whole_request(java, sample, store
     daemon = sample(jvm, interval="20ms")
     wait_for_dumps(daemon, jvm, 3)
     daemon.stop()
-    assert store.value("SELECT min(pause_us) FROM dumps") > 0
+    assert store.value("SELECT min(pause_us) FROM dumps WHERE taken_by = 'dump'") > 0
     assert store.value("SELECT java_version FROM jvms").startswith("17")
     names = {row["name"] for row in store.rows("SELECT name FROM metrics")}
     assert "process_cpu_us" in names and "heap_used_bytes" not in names

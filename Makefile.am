@@ -32,7 +32,8 @@ jstrata_reader_SOURCES = \
 	attach/reader/requests/mask_request.c attach/reader/requests/mask_sql.c \
 	attach/reader/requests/paths.c attach/reader/requests/texts.c attach/reader/session.c \
 	attach/reader/threads/class_init.c attach/reader/threads/containers.c \
-	attach/reader/threads/facts.c attach/reader/threads/mount.c \
+	attach/reader/threads/facts.c attach/reader/threads/locked.c \
+	attach/reader/threads/mount.c \
 	attach/reader/threads/native_frames.c attach/reader/threads/owners.c \
 	attach/reader/threads/platform.c attach/reader/threads/running.c \
 	attach/reader/threads/sample.c attach/reader/threads/thread.c \

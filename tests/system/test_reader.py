@@ -82,6 +82,31 @@ def test_still_threads_are_as_in_a_dump_also_after_objects_have_moved(java, spaw
     assert_lockers(threads, "-later")
 
 
+@pytest.mark.parametrize("jdk, kind", [(21, "generational-z"), (25, "z")])
+def test_a_held_lock_is_not_taken_for_one_that_had_its_place(java, spawn, jdk, kind):
+    in_place = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ZStressRelocateInPlace"]
+    jvm = java("MovingLocks", jdk=jdk, flags=["-Xmx64m", *in_place, *flags_of(kind)])
+    probe = Probe(spawn, jvm.pid)
+
+    def count_locks():
+        holders = [one for one in probe.read()["threads"] if one["name"].startswith("MovingLocks$")]
+        held = [
+            (holder["name"], lock["class"])
+            for holder in holders
+            for lock in holder["locks"]
+            if lock["role"] == "held"
+        ]
+        assert {pair for pair in held if pair[0] != pair[1]} == set()
+        return len(held)
+
+    for step in range(1, 11):
+        jvm.send(f"{step}.")
+        jvm.wait_for_output(f"done {step}.")
+        count_locks()
+        # A lock may be left out while ZGC has mended only a part of its stack. A dump mends all.
+        wait_for(lambda: probe.dump() and count_locks() == step * 12 * 20, "every lock")
+
+
 @pytest.mark.parametrize("jdk", [8, 25])
 def test_odd_names_deep_stacks_and_deadlocks_are_as_in_a_dump(java, spawn, jdk):
     probe = Probe(spawn, java("Menagerie", jdk=jdk).pid)

@@ -126,10 +126,11 @@ Address arch_callee(Vm *vm, Address pc) {
     return 0;
 }
 
+enum { FIRST_COLOUR = 12, COLOURS = 0xf, METADATA_BITS = 16, OLD_TO_OLD = 0x30 };
+
 /* One of bits 12 to 15 is set, and the address begins just above it. Which one it is has a bit for
  * each generation, which flips when that generation begins to move objects. */
 ColouredPointer arch_uncolour(uint64_t pointer, uint64_t good_mask) {
-    enum { FIRST_COLOUR = 12, COLOURS = 0xf, METADATA_BITS = 16, OLD_TO_OLD = 0x30 };
     int colour = g_bit_nth_lsf(pointer >> FIRST_COLOUR & COLOURS, -1);
     int good = g_bit_nth_lsf(good_mask >> FIRST_COLOUR & COLOURS, -1);
     if (colour < 0 || !(pointer >> METADATA_BITS))
@@ -139,4 +140,10 @@ ColouredPointer arch_uncolour(uint64_t pointer, uint64_t good_mask) {
     if (missed_old && (pointer & OLD_TO_OLD) == OLD_TO_OLD)
         missed_young = false;
     return (ColouredPointer){pointer >> (FIRST_COLOUR + 1 + colour), missed_young, missed_old};
+}
+
+uint64_t arch_colour(Address address, uint64_t colour) {
+    if (colour >> METADATA_BITS || __builtin_popcountll(colour >> FIRST_COLOUR) != 1)
+        return 0;
+    return address << (__builtin_ctzll(colour >> FIRST_COLOUR) + FIRST_COLOUR + 1) | colour;
 }

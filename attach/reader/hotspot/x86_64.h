@@ -83,3 +83,6 @@ typedef struct {
 } ColouredPointer;
 
 ColouredPointer arch_uncolour(uint64_t pointer, uint64_t good_mask);
+
+/* The reverse. 0 if `colour` is not one. */
+uint64_t arch_colour(Address address, uint64_t colour);

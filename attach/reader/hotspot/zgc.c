@@ -2,7 +2,8 @@
 
 #include "attach/reader/hotspot/x86_64.h"
 
-enum { GRANULE_SHIFT = 21, MOST_PROBES = 4096, MOST_HEAP_BYTES = 64 * 1024, YOUNG = 0, OLD = 1 };
+enum { GRANULE_SHIFT = 21, MOST_PROBES = 4096, YOUNG = 0, OLD = 1 };
+enum { MOST_HEAP_BYTES = 64 * 1024, MOST_THREAD_BYTES = 4096 }; /* of the structures searched */
 
 struct Zgc {
     /* Arrays with a pointer for each granule of the heap: to its ZForwarding or, on JDK 11, to its
@@ -13,6 +14,7 @@ struct Zgc {
     VmField start, shift, length; /* of what a map points to */
     VmField page_type, entries;   /* JDK 11 */
     uint64_t forwarding_bytes;
+    uint64_t watermark_at; /* where a JavaThread points to its StackWatermark; 0 until found */
 };
 
 /* While JDK 21 had both kinds of ZGC, the older one's names began with X. In a name, @ is that. */
@@ -183,4 +185,33 @@ Address zgc_resolve(Vm *vm, uint64_t pointer) {
 Address zgc_resolve_on_stack(Vm *vm, uint64_t pointer) {
     return vm->flags.generational_zgc ? forward_address(vm, pointer, true, true)
                                       : zgc_resolve(vm, pointer);
+}
+
+/* A StackWatermark is not exported. Its state is a colour, and a bit for "all frames are done". */
+typedef struct {
+    Address vtable;
+    uint32_t state;
+    Address watermark, next, thread;
+} Watermark;
+
+static StackColour read_watermark(Vm *vm, Address thread, uint64_t at) {
+    Watermark found;
+    bool is_one =
+        memory_copy(&vm->memory, memory_word(&vm->memory, thread + at), &found, sizeof found) &&
+        found.thread == thread && !found.next && arch_colour(0, found.state >> 1);
+    memory_begin(&vm->memory);
+    return is_one ? (StackColour){found.state >> 1, found.state & 1 ? UINT64_MAX : found.watermark}
+                  : (StackColour){0};
+}
+
+StackColour zgc_stack_colour(Vm *vm, Address thread) {
+    Zgc *zgc = vm->zgc;
+    if (!zgc || !vm->flags.generational_zgc || !vm_is_ok(vm))
+        return (StackColour){0};
+    uint64_t size = MIN(vm_size(vm, TYPE_THREAD), MOST_THREAD_BYTES);
+    for (uint64_t at = sizeof at; !zgc->watermark_at && at < size; at += sizeof at) {
+        if (read_watermark(vm, thread, at).colour)
+            zgc->watermark_at = at;
+    }
+    return zgc->watermark_at ? read_watermark(vm, thread, zgc->watermark_at) : (StackColour){0};
 }

@@ -11,6 +11,16 @@ Zgc *zgc_open(Vm *vm, const VmTables *tables);
 
 Address zgc_resolve(Vm *vm, uint64_t pointer);
 
-/* Generational ZGC does not colour what is on a stack, so whether that is stale cannot be seen. It
- * is taken to be stale if an object has moved from there; a caller checks what it finds. */
+/* Generational ZGC does not colour what is on a stack. This takes such a reference to be stale if
+ * an object has moved from there. But a newer one may have that place, so a caller checks. */
 Address zgc_resolve_on_stack(Vm *vm, uint64_t pointer);
+
+/* The colour that a thread's references would have. ZGC mends a stack from the top, as the thread
+ * returns, so the colour holds for the lock stack, and for the frames below `end`. */
+typedef struct {
+    uint64_t colour;
+    Address end;
+} StackColour;
+
+/* All 0 if it is not known, or under another collector. `thread` is a JavaThread. */
+StackColour zgc_stack_colour(Vm *vm, Address thread);

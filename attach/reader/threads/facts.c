@@ -1,5 +1,6 @@
 #include "attach/reader/threads/facts.h"
 
+#include "attach/reader/threads/locked.h"
 #include "attach/reader/threads/owners.h"
 
 /* Bits of Thread.threadStatus, as JVM TI defines them. */
@@ -14,11 +15,7 @@ enum {
     STATUS_ALL = 0x7f7,
 };
 
-enum {
-    NAME_CHARACTERS = READER_TEXT_BYTES,
-    FIRST_JDK_WITH_MONITOR_HANDLES = 16,
-    MARK_UNLOCKED = 1
-};
+enum { NAME_CHARACTERS = READER_TEXT_BYTES, FIRST_JDK_WITH_MONITOR_HANDLES = 16 };
 
 static JavaField thread_field(Vm *vm, const char *name) {
     return class_field(vm, class_at(vm, vm->thread_class), name);
@@ -168,15 +165,6 @@ void facts_read_state(Sample *sample, Thread *thread) {
                        facts_thread_field(vm, mounted ?: thread->object, "parkBlocker"), 0);
 }
 
-/* What generational ZGC has on a stack may or may not be stale. The right object is locked. */
-Address facts_monitor_object(Vm *vm, const FrameMonitor *monitor) {
-    Address object = object_decode(vm, monitor->bits, monitor->form);
-    bool is_guess = vm->zgc && vm->flags.generational_zgc && monitor->form == REFERENCE_ON_STACK &&
-                    object != monitor->bits;
-    return is_guess && memory_word(&vm->memory, object) % 4 == MARK_UNLOCKED ? monitor->bits
-                                                                             : object;
-}
-
 /* A frame has the monitor from when it begins to enter it. */
 static bool may_be_entering(const Thread *thread) {
     bool is_in_java_method = thread->stack->frames[0]->line != READER_LINE_NATIVE_METHOD;
@@ -193,7 +181,7 @@ void facts_read_held_locks(Sample *sample, Thread *thread) {
     thread->held = g_renew(Lock, thread->held, thread->monitor_count);
     for (unsigned i = may_be_entering(thread); i < thread->monitor_count; i++) {
         const FrameMonitor *monitor = &thread->monitors[i];
-        Address object = facts_monitor_object(sample->vm, monitor);
+        Address object = locked_in_frame(sample->vm, thread, monitor);
         Lock lock = describe_lock(sample, USE_HOLDS, object, monitor->depth);
         if (lock.object && !(is_released && object == wanted->object))
             thread->held[thread->held_count++] = lock;

@@ -23,4 +23,3 @@ void facts_set_wait(Sample *sample, Thread *thread, LockUse use, Address object,
 
 /* From the monitors of its frames, once its wait is known. */
 void facts_read_held_locks(Sample *sample, Thread *thread);
-Address facts_monitor_object(Vm *vm, const FrameMonitor *monitor);

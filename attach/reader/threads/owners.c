@@ -1,12 +1,12 @@
 #include "attach/reader/threads/owners.h"
 
 #include "attach/reader/threads/facts.h"
+#include "attach/reader/threads/locked.h"
 
 enum {
     /* A waiter has inflated the lock, and its holder has not noticed yet. */
     OWNER_ANONYMOUS = 1,
     OWNER_DEFLATING = 2,
-    LOCK_STACK_SLOTS = 8,
 };
 
 typedef struct {
@@ -44,17 +44,6 @@ static void index_thread(Index *index, Thread *thread) {
     }
 }
 
-static bool is_on_lock_stack(Vm *vm, const Thread *thread, Address object) {
-    Address stack = vm_at(vm, THREAD_LOCK_STACK, thread->address);
-    Address top = thread->address + vm_get(vm, LOCK_STACK_TOP, stack);
-    Address slot = vm_at(vm, LOCK_STACK_BASE, stack);
-    for (int i = 0; i < LOCK_STACK_SLOTS && slot < top; i++, slot += sizeof slot) {
-        if (object_load(vm, slot, REFERENCE_ON_STACK) == object)
-            return true;
-    }
-    return false;
-}
-
 /* Until JDK 23 a monitor's owner is a JavaThread or a place on its stack, and then an id. */
 static int64_t monitor_owner_id(Sample *sample, const Wait *wait) {
     Vm *vm = sample->vm;
@@ -68,7 +57,7 @@ static int64_t monitor_owner_id(Sample *sample, const Wait *wait) {
         vm->memory.work_left--;
         /* A thread that is not running shows in its frames what it has on its lock stack. */
         if (owner == OWNER_ANONYMOUS
-                ? thread->is_running && is_on_lock_stack(vm, thread, wait->lock.object)
+                ? thread->is_running && locked_on_lock_stack(vm, thread, wait->lock.object)
                 : owner == thread->address || range_has(thread->stack_range, owner))
             return thread->id;
     }

@@ -3,6 +3,7 @@
 #include "attach/reader/requests/texts.h"
 #include "attach/reader/threads/containers.h"
 #include "attach/reader/threads/facts.h"
+#include "attach/reader/threads/locked.h"
 #include "attach/reader/threads/owners.h"
 
 #define VIRTUAL_THREAD "java.lang.VirtualThread"
@@ -93,7 +94,7 @@ static void read_wait(Sample *sample, Thread *thread, LockUse use, Address block
     if (use == USE_PARKS_ON) {
         facts_set_wait(sample, thread, use, blocker, 0);
     } else if (use != USE_HOLDS && thread->monitor_count) {
-        Address object = facts_monitor_object(vm, &thread->monitors[0]);
+        Address object = locked_in_frame(vm, thread, &thread->monitors[0]);
         facts_set_wait(sample, thread, use, object, monitor_of(vm, object));
     }
 }

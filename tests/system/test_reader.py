@@ -90,14 +90,9 @@ def test_a_held_lock_is_not_taken_for_one_that_had_its_place(java, spawn, jdk, k
 
     def count_locks():
         holders = [one for one in probe.read()["threads"] if one["name"].startswith("MovingLocks$")]
-        held = [
-            (holder["name"], lock["class"])
-            for holder in holders
-            for lock in holder["locks"]
-            if lock["role"] == "held"
-        ]
-        assert {pair for pair in held if pair[0] != pair[1]} == set()
-        return len(held)
+        held = [(one, lock) for one in holders for lock in one["locks"] if lock["role"] == "held"]
+        assert [lock for holder, lock in held if lock["class"] != holder["name"]] == []
+        return len({lock["address"] for _, lock in held})
 
     for step in range(1, 11):
         jvm.send(f"{step}.")

@@ -2,7 +2,7 @@
 
 #include "attach/reader/hotspot/x86_64.h"
 
-enum { GRANULE_SHIFT = 21, MOST_PROBES = 4096, YOUNG = 0, OLD = 1 };
+enum { GRANULE_SHIFT = 21, MOST_PROBES = 4096, MOST_SEARCHES = 8, YOUNG = 0, OLD = 1 };
 enum { MOST_HEAP_BYTES = 64 * 1024, MOST_THREAD_BYTES = 4096 }; /* of the structures searched */
 
 struct Zgc {
@@ -15,6 +15,7 @@ struct Zgc {
     VmField page_type, entries;   /* JDK 11 */
     uint64_t forwarding_bytes;
     uint64_t watermark_at; /* where a JavaThread points to its StackWatermark; 0 until found */
+    unsigned watermark_searches;
 };
 
 /* While JDK 21 had both kinds of ZGC, the older one's names began with X. In a name, @ is that. */
@@ -204,14 +205,22 @@ static StackColour read_watermark(Vm *vm, Address thread, uint64_t at) {
                   : (StackColour){0};
 }
 
+static uint64_t find_watermark(Vm *vm, Address thread) {
+    uint64_t size = MIN(vm_size(vm, TYPE_THREAD), MOST_THREAD_BYTES);
+    for (uint64_t at = sizeof at; at < size; at += sizeof at) {
+        if (read_watermark(vm, thread, at).colour)
+            return at;
+    }
+    return 0;
+}
+
 StackColour zgc_stack_colour(Vm *vm, Address thread) {
     Zgc *zgc = vm->zgc;
     if (!zgc || !vm->flags.generational_zgc || !vm_is_ok(vm))
         return (StackColour){0};
-    uint64_t size = MIN(vm_size(vm, TYPE_THREAD), MOST_THREAD_BYTES);
-    for (uint64_t at = sizeof at; !zgc->watermark_at && at < size; at += sizeof at) {
-        if (read_watermark(vm, thread, at).colour)
-            zgc->watermark_at = at;
+    if (!zgc->watermark_at && zgc->watermark_searches < MOST_SEARCHES) {
+        zgc->watermark_searches++;
+        zgc->watermark_at = find_watermark(vm, thread);
     }
     return zgc->watermark_at ? read_watermark(vm, thread, zgc->watermark_at) : (StackColour){0};
 }

@@ -15,8 +15,8 @@ Address zgc_resolve(Vm *vm, uint64_t pointer);
  * an object has moved from there. But a newer one may have that place, so a caller checks. */
 Address zgc_resolve_on_stack(Vm *vm, uint64_t pointer);
 
-/* The colour that a thread's references would have. ZGC mends a stack from the top, as the thread
- * returns, so the colour holds for the lock stack, and for the frames below `end`. */
+/* The colour that a thread's references would have. ZGC mends the newest frames first, so the
+ * colour holds for the lock stack, and for the slots at addresses less than `end`. */
 typedef struct {
     uint64_t colour;
     Address end;

@@ -65,8 +65,8 @@ static bool are_alike(Vm *vm, Address first, Address second) {
     return bytes && memcmp(copy, bytes, size) == 0;
 }
 
-/* Generational ZGC does not show whether a reference on a stack is stale. It may mean an object
- * that has moved away, or a newer one in that place, so only one of the two may be possible. */
+/* Under generational ZGC, a reference on a stack may mean an object that has moved away, or a
+ * newer one in that place. A wrong text could be a secret, so only one of the two may fit. */
 static Address start_of(const Reading *reading, const FieldPath *path) {
     Vm *vm = reading->vm;
     const FrameMonitor *reference = find_argument(reading, path);

@@ -183,6 +183,8 @@ void facts_read_held_locks(Sample *sample, Thread *thread) {
         const FrameMonitor *monitor = &thread->monitors[i];
         Address object = locked_in_frame(sample->vm, thread, monitor);
         Lock lock = describe_lock(sample, USE_HOLDS, object, monitor->depth);
+        if (!locked_has_stayed(sample->vm, thread, monitor, object))
+            vm_fail(sample->vm);
         if (lock.object && !(is_released && object == wanted->object))
             thread->held[thread->held_count++] = lock;
     }

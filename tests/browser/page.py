@@ -4,7 +4,10 @@ import os
 import urllib.parse
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import (
+    ElementClickInterceptedException,
+    StaleElementReferenceException,
+)
 from selenium.webdriver import ActionChains
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
@@ -33,6 +36,16 @@ CONTROL = """const [label, within] = arguments;
     return [...document.querySelectorAll(`${within} :is(a, button, summary)`)]
     .find(control => !control.disabled && control.checkVisibility()
         && (control.ariaLabel ?? control.innerText).trim().startsWith(label))"""
+
+# Lets the next click through only if it is on this element. `missed` stays true otherwise.
+AIM = """const [element] = arguments;
+    window.missed = true;
+    window.aim?.abort();
+    window.aim = new AbortController();
+    addEventListener("click", event => {
+        window.missed = !element.contains(event.target);
+        if (window.missed) { event.preventDefault(); event.stopPropagation(); }
+    }, {capture: true, once: true, signal: window.aim.signal})"""
 
 OPTION = """const [label, text] = arguments;
     return [...document.querySelectorAll(`select[aria-label^="${label}"] option`)]
@@ -145,14 +158,25 @@ class Page:
         """The first enabled link or button whose name starts with `label`."""
         return self.until(lambda: self.script(CONTROL, label, within))
 
-    def click(self, label, within="body"):
-        def clicked():
-            try:
-                return self.control(label, within).click() is None
-            except StaleElementReferenceException:
-                return False
+    def _click(self, locate):
+        """An answer that arrives can move or replace the element after the driver has aimed."""
 
-        self.until(clicked)
+        def hits():
+            try:
+                element = locate()
+                self.script(AIM, element)
+                element.click()
+            except (StaleElementReferenceException, ElementClickInterceptedException):
+                return False
+            return not self.script("return window.missed")
+
+        self.until(hits)
+
+    def click(self, label, within="body"):
+        self._click(lambda: self.control(label, within))
+
+    def click_on(self, selector):
+        self._click(lambda: self.find(selector))
 
     def choose(self, label, option):
         self.until(lambda: self.script(OPTION, label, option)).click()

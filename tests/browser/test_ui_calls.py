@@ -41,7 +41,7 @@ def test_the_map_leads_to_a_peer_and_a_thread_to_its_call(page, past, serve):
     page.open(server, view="map", **RANGE)
     page.expect_text(".map", "checkout", "search", DATABASE)
     page.check_accessibility()
-    page.find(".map-edge[aria-label^='checkout'][aria-label*='for search,'] text").click()
+    page.click_on(".map-edge[aria-label^='checkout'][aria-label*='for search,'] text")
     page.expect(lambda: (page.state["view"], page.state.get("peer")), ("tree", SEARCH))
 
     (sample,) = past.rows(f"SELECT time_ms, thread_id {SAMPLES} AND peer = '{SEARCH}' LIMIT 1")

@@ -57,7 +57,7 @@ def test_a_stored_summary_needs_no_dump(page, store, serve, tmp_path):
     (tmp_path / "heap").write_bytes(sample_dump())
     jstrata("heap", "analyze", tmp_path / "heap", "--service", "shop", "--db", store.path)
     page.open(serve(), service="shop", view="memory")
-    page.find("[aria-label='Analysed heap dumps'] .choosable").click()
+    page.click_on("[aria-label='Analysed heap dumps'] .choosable")
     page.click("Dominator tree")
     page.expect_text(".view", "Shop.NAMES", "Only the summary of this dump is left")
     page.click("‹ Memory")

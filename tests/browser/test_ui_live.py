@@ -143,7 +143,7 @@ def test_a_capture_fills_the_same_views(page, java, sample, store):
     page.expect_text("[aria-label='Method timings']", "Recorded.price")
 
     page.click("Exceptions")
-    page.find("[role=gridcell][title$=OutOfStock]").click()
+    page.click_on("[role=gridcell][title$=OutOfStock]")
     thrown = events("exception", "Recorded$OutOfStock")
     page.expect_text(".status-line", f"{thrown} captured events")
     assert "Recorded.reserve" in [row[-1] for row in page.tree()]

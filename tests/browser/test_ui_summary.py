@@ -17,5 +17,5 @@ def test_one_dump_without_a_finding_is_summed_up(page, store, serve):
         "One dump cannot tell",
     )
     page.check_accessibility()
-    page.find(".dump-summary button").click()
+    page.click_on(".dump-summary button")
     page.expect(lambda: page.texts(".dump-summary li"), [])

@@ -101,7 +101,7 @@ def test_the_overview_leads_with_findings(page, shop):
     assert "billing 2 JVMs" in billing and "up to 2" in billing
     assert "imported, up to 2025-03-04 03:13:59" in shop and "up to 12" in shop
     page.check_accessibility()
-    page.find(".critical > .finding").click()
+    page.click_on(".critical > .finding")
     page.expect_text(".culprit", "PriceCache.java:88")
     assert times(page, "from") == [HANG]
 

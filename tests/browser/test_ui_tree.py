@@ -56,11 +56,11 @@ def test_the_tree_works_from_the_keyboard(page, shop):
 
 def test_transforms_are_breadcrumbs_that_back_undoes(page, shop):
     page.open(shop, **CALM)
-    page.find(".status-line").click()
+    page.click_on(".status-line")
     page.press("d")
     page.expect_text(".status-line", "360 s of thread time", "50.0% of the 720 s")
     assert APPLY not in names(page)
-    page.find("[role=treeitem][aria-level='4']").click()
+    page.click_on("[role=treeitem][aria-level='4']")
     page.expect(lambda: page.chosen_row()[-1], HANDLE)
     page.press("f")
     page.expect(lambda: page.tree()[0], ["240 s", "–", "100.0%", "240", HANDLE])
@@ -81,7 +81,7 @@ def test_transforms_are_breadcrumbs_that_back_undoes(page, shop):
 
 def test_folding_grouping_and_search(page, shop):
     page.open(shop, **CALM)
-    page.find("[role=treeitem][aria-level='2']").click()
+    page.click_on("[role=treeitem][aria-level='2']")
     page.click("Fold java.util.concurrent")
     page.expect(lambda: names(page)[:3], ["java.lang.Thread.run", "java.util.concurrent.*", HANDLE])
     page.click("Everything")
@@ -112,7 +112,7 @@ def test_focus_after_a_search_or_a_fold_keeps_its_samples(page, shop):
 
     for key in "fF":
         page.open(shop, transform="fold:java.util.concurrent", **CALM)
-        page.find("[role=treeitem][aria-level='2']").click()
+        page.click_on("[role=treeitem][aria-level='2']")
         page.expect_text(".details h2", "java.util.concurrent.*")
         page.press(key)
         page.expect(lambda: names(page)[:2], ["java.util.concurrent.*", HANDLE])
@@ -167,7 +167,7 @@ def test_hot_spots_sort_and_show_callers_and_callees(page, shop):
     page.open(shop, view="hotspots", **WHOLE)
     page.expect(lambda: page.grid("Hot spots")[:1], [["600 s", "600 s", "33.3%", "600", GET]])
     page.expect(lambda: page.grid("Callers"), [["600 s", "100.0%", HANDLE]])
-    page.find("[aria-label=Callers] .virtual-rows > .row > .number").click()
+    page.click_on("[aria-label=Callers] .virtual-rows > .row > .number")
     page.expect_row(
         lambda: page.grid("Callees"), ["600 s", "40.0%", GET], ["540 s", "36.0%", APPLY]
     )
@@ -177,7 +177,7 @@ def test_hot_spots_sort_and_show_callers_and_callees(page, shop):
 
     # A class is no method, so its name must not be taken for one that was never seen.
     page.choose("Grouping", "By class")
-    page.find("[aria-label='Hot spots'] [title='com.acme.Discounts']").click()
+    page.click_on("[aria-label='Hot spots'] [title='com.acme.Discounts']")
     page.expect(lambda: page.grid("Callers"), [["540 s", "100.0%", "com.acme.Checkout"]])
     page.click("Percentiles", ".tabs")
     page.expect_text(".tiles", "p50 5 p90 10")

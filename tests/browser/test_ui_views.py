@@ -46,7 +46,7 @@ def test_lanes_lead_to_a_stack_and_the_whole_dump(page, shop):
     page.expect_text(".side", "03:12:24", "13 threads in 4 groups")
     page.click("Next dump")
     page.expect_text(".side h2", "03:12:25")
-    page.find(".thread-group > summary").click()
+    page.click_on(".thread-group > summary")
     page.click("and 7 more")
     page.expect(lambda: len(page.texts(".names > a")), 10)
     page.click("refresh-1", ".chosen-thread")
@@ -80,7 +80,7 @@ def test_markup_in_names_stays_text(page, store, serve):
 
     page.open(serve(), view="overview")
     shows(".findings", "<img src=s>", "held by z<img src=x")
-    page.find(".critical > .finding").click()
+    page.click_on(".critical > .finding")
     shows(".culprit", MARKUP)
     shows(".timeline-notes", MARKUP, "Lock convoy")
     page.click("Locks", ".tabs")

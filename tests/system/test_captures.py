@@ -90,7 +90,7 @@ def test_a_capture_equals_what_jfr_prints(java, store, tmp_path, jdk):
         row = rows_of(json.loads(result.stdout), "timing")["Recorded.price"]
         assert row["events"] == timing["invocations"] > 0
         assert row["mean"] == pytest.approx(nanoseconds(timing["average"]), abs=2)
-        assert row["min"] >= 20e6
+        assert row["min"] == pytest.approx(nanoseconds(timing["minimum"]), abs=2)
         assert "Recorded::prise was not timed" in result.stderr
         assert "Recorded::price was not timed" not in result.stderr
 

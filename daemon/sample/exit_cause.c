@@ -95,6 +95,8 @@ static char *describe(const ExitCause *cause, int status) {
 void exit_cause_examine(ExitCause *cause, Meter *meter, const Unanswered *request) {
     JvmExit *details = &cause->details;
     details->time_ms = unix_ms(meter->clock);
+    /* First, because the next JVM that starts removes the file. */
+    gboolean left_counters = left_counters_behind(meter->candidate);
     gboolean saw_oom_kill = cgroup_saw_oom_kill(meter->cgroup);
     int status = read_wait_status(meter);
     cause->files = candidate_exit_files(meter->candidate);
@@ -102,8 +104,7 @@ void exit_cause_examine(ExitCause *cause, Meter *meter, const Unanswered *reques
     details->heap_dump = cause->files.heap_dump;
     details->out_of_memory =
         details->heap_dump && cause->files.heap_dump_age_s <= DYING_AFTER_HEAP_DUMP_S;
-    details->abrupt =
-        details->crash_log || was_signalled(status) || left_counters_behind(meter->candidate);
+    details->abrupt = details->crash_log || was_signalled(status) || left_counters;
     details->signal = was_signalled(status) ? WTERMSIG(status) : 0;
     details->oom_killed =
         saw_oom_kill && (status == STATUS_UNKNOWN ? details->abrupt : details->signal == SIGKILL);

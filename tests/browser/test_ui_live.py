@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import signal
 
 from selenium.webdriver.common.keys import Keys
 
@@ -64,7 +65,7 @@ def test_following_a_jvm_and_its_restart(page, java, sample, store):
     # Such a long range is asked for again only every two minutes.
     page.open(daemon, service="shop", from_="-24h", activity="all")
     page.until(page.tree)
-    second.kill()
+    second.signal(signal.SIGKILL)
     page.until(lambda: "JVM died" in page.text(".findings-strip"), timeout=20)
     page.click("JVM died", ".findings-strip")
     page.click("Threads in its last dump")

@@ -1,5 +1,6 @@
 """Kernels such as RHEL 8's, imitated by a seccomp filter."""
 
+import signal
 import subprocess
 import sys
 
@@ -25,7 +26,8 @@ def test_a_jvm_is_sampled_and_its_exit_is_seen(java, spawn, store, source):
     daemon = spawn([*old, "run", "--pid", jvm.pid, "--pid", other.pid, *flags])
     store.wait_for("SELECT count(DISTINCT jvm_id) = 2 FROM dumps WHERE taken_by = ?", source)
     assert "Full thread dump" not in jvm.stdout
-    jvm.kill()
+    # It is not reaped: another test's JVM may remove its counter file, the only other sign.
+    jvm.signal(signal.SIGKILL)
     store.wait_for("SELECT count(*) FROM findings WHERE kind = 'jvm_died'")
     assert store.rows("SELECT pid FROM jvms WHERE ended_ms IS NULL") == [{"pid": other.pid}]
 

@@ -155,8 +155,8 @@ def test_the_sql_console(page, shop, tmp_path):
 def test_a_query_can_be_stopped_and_a_draft_is_kept(page, shop):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
     page.open(shop, view="sql", query=endless, **WHOLE)
-    for _ in range(5):
-        page.click("Run")
+    # Keys are quicker than clicks, and Stop must come before the query's time limit.
+    page.control("Run").send_keys(Keys.ENTER * 5)
     page.click("Stop")
     page.expect_text(".state", "stopped")
     page.enter("textarea", "SELECT 9007199254740993 AS n")

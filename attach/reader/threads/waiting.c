@@ -35,6 +35,11 @@ static Anchor read_anchor_again(Vm *vm, const Thread *thread) {
     return read_anchor(vm, thread);
 }
 
+static bool has_anchor(Vm *vm, const Thread *thread, Anchor anchor) {
+    Anchor now = read_anchor_again(vm, thread);
+    return vm_is_ok(vm) && memcmp(&anchor, &now, sizeof now) == 0;
+}
+
 /* A pool's threads mostly come back to where they waited before. A torn copy would not give that
  * very stack, so this needs no second one. */
 static bool walks_as_before(Sample *sample, const Thread *thread, Anchor anchor, StackCopy *copy) {
@@ -48,16 +53,16 @@ static bool walks_as_before(Sample *sample, const Thread *thread, Anchor anchor,
 
 /* `copy` and `again` are of the same stack, and `anchor` is from before both. An equal anchor
  * proves little, as the thread may have left and come back to the same depth, in the middle of a
- * copy. */
+ * copy. Nor do equal copies: it may have lost its CPU while it was away, with the frames of its
+ * wait left over below new ones. So the anchor is read between the copies too. */
 static bool walk_if_steady(Sample *sample, Thread *thread, Anchor anchor, StackCopy *copy,
                            uint8_t *again) {
     Vm *vm = sample->vm;
     g_auto(Mount) mount = thread->carried_id ? mount_read(sample, thread) : (Mount){0};
     sample->walk->stack_chunk = mount.chunk;
-    memory_copy(&vm->memory, copy->start, again, copy->size);
-    Anchor after = read_anchor_again(vm, thread);
-    if (!vm_is_ok(vm) || memcmp(&anchor, &after, sizeof anchor) != 0 ||
-        !walk_anchored(vm, copy, anchor.frame, sample->walk))
+    if (!has_anchor(vm, thread, anchor) ||
+        !memory_copy(&vm->memory, copy->start, again, copy->size) ||
+        !has_anchor(vm, thread, anchor) || !walk_anchored(vm, copy, anchor.frame, sample->walk))
         return false;
     sample->end.walked++;
     /* What lies beyond the oldest frame is the thread's own data, which the kernel changes. */

@@ -71,7 +71,8 @@ class Machine:
 
     def sql(self, query):
         """As a member of the group, with stock SQLite."""
-        return self.run(f"runuser -u oncall -- sqlite3 -readonly {STORE} {shlex.quote(query)}")
+        shell = "sqlite3 -readonly -cmd '.timeout 10000'"  # a daemon that starts locks the store
+        return self.run(f"runuser -u oncall -- {shell} {STORE} {shlex.quote(query)}")
 
     def wait_for_samples(self):
         now = self.run("date +%s000")

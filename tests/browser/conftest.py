@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from harness.paths import JSTRATA
@@ -12,7 +14,7 @@ def chromium():
     pytest.importorskip("selenium")
     from page import start_chromium
 
-    driver = start_chromium()
+    driver = start_chromium(int(os.environ.get("JSTRATA_LATE_MS", 0)))
     yield driver
     driver.quit()
 

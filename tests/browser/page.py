@@ -2,6 +2,7 @@
 
 import os
 import urllib.parse
+from contextlib import contextmanager
 
 from selenium import webdriver
 from selenium.common.exceptions import (
@@ -13,6 +14,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
+from answers import HOLD, RELEASE, watch_answers
 from harness.needs import need_file, need_program
 from harness.paths import SOURCE
 from harness.waiting import wait_for
@@ -60,7 +62,7 @@ AXE = """const isSerious = ({impact}) => impact == "serious" || impact == "criti
     .map(({id, nodes}) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)))"""
 
 
-def start_chromium():
+def start_chromium(late_ms=0):
     options = webdriver.ChromeOptions()
     options.binary_location = need_program("chromium")
     as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
@@ -72,6 +74,7 @@ def start_chromium():
     driver = webdriver.Chrome(service=Service(need_program("chromedriver")), options=options)
     driver.set_script_timeout(120)
     driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "UTC"})
+    watch_answers(driver, late_ms)
     return driver
 
 
@@ -129,10 +132,15 @@ class Page:
         return next(iter(self.cells("[role=treeitem][aria-selected=true]")), None)
 
     def until(self, read, holds=bool, timeout=40):
-        """Waits until what `read` gives passes `holds`, and returns it."""
-        seen = [None]
+        """Waits until what `read` gives passes `holds`, and returns it.
+
+        It reads only a settled page, because each answer that comes can move what is there.
+        """
+        seen = ["only a page that waits for answers"]
 
         def passes():
+            if self.script("return window.unsettled"):
+                return False
             seen[0] = read()
             return holds(seen[0])
 
@@ -141,6 +149,16 @@ class Page:
         except AssertionError:
             raise AssertionError(f"last saw {seen[0]!r} in:\n{self.text('main')[:3000]}") from None
         return seen[0]
+
+    def settle(self):
+        self.until(lambda: True)
+
+    @contextmanager
+    def holding(self, route):
+        """Keeps the page waiting for that route's answers."""
+        self.script(HOLD, route)
+        yield
+        self.script(RELEASE)
 
     def expect(self, read, expected):
         self.until(read, lambda seen: seen == expected)
@@ -188,6 +206,7 @@ class Page:
         self.press(Keys.ENTER)
 
     def press(self, *keys):
+        self.settle()
         ActionChains(self.driver).send_keys(*keys).perform()
 
     def _pointer_at(self, actions, element, across, down):

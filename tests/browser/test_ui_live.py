@@ -117,10 +117,11 @@ def test_a_capture_fills_the_same_views(page, java, sample, store):
     page.choose("Duration", "for 5s")
     page.enter("dialog input", "Recorded::price")
     page.expect_text(".cost", "for 5 s", "named methods")
-    page.click("Start")
-    page.click("Run in the background")
-    page.expect_text(".job", "Taking a capture of Recorded")
-    page.click("Locks")
+    with page.holding("captures"):
+        page.click("Start")
+        page.click("Run in the background")
+        page.expect_text(".job", "Taking a capture of Recorded")
+        page.click("Locks")
     page.expect_text(".job", "is ready")
     assert page.state["view"] == "locks" and "from" not in page.state
     page.click("Show it")

@@ -1,7 +1,5 @@
 """What the UI says when it has nothing to show."""
 
-import signal
-
 from harness import private_tables
 from harness.paths import FIXTURES, JSTRATA
 from harness.product import Server
@@ -74,10 +72,9 @@ def test_loading_and_a_daemon_that_goes_and_returns(page, serve, spawn, shop_sto
     page.open(server, service="shop", from_=START, to=END)
     page.expect_text(".status-line", "1,800 samples")
 
-    server.signal(signal.SIGSTOP)
-    page.click("Locks")
-    page.expect_text(".view", "Loading…")
-    server.signal(signal.SIGCONT)
+    with page.holding("locks"):
+        page.click("Locks")
+        page.expect_text(".view", "Loading…")
     page.expect_text(".view", "PriceCache")
 
     assert server.stop() == 0

@@ -186,6 +186,25 @@ def test_hot_spots_sort_and_show_callers_and_callees(page, shop):
     page.expect_text(".view", "Threads in the class com.acme.Discounts", "p50 3")
 
 
+def test_a_link_right_after_choosing_a_row_loses_neither(page, shop):
+    def choose_and_then(script):
+        page.open(shop, view="hotspots", **WHOLE)
+        row = page.find(f"[aria-label='Hot spots'] [title='{APPLY}']")
+        locks = page.control("Locks", ".tabs")
+        page.script(f"const [row, link] = arguments; row.click(); {script}", row, locks)
+        page.expect_text(".tabs [aria-current]", "Locks")
+
+    choose_and_then("link.click()")
+    page.driver.back()
+    page.expect(lambda: (page.state["view"], page.state.get("spot")), ("hotspots", APPLY))
+
+    # A busy browser can change the address, and tell the page of that only later.
+    choose_and_then(
+        """history.pushState(null, "", link.href);
+        setTimeout(() => dispatchEvent(new Event("hashchange")), 300)"""
+    )
+
+
 def test_a_comparison_tells_change_from_noise(page, shop):
     baseline = dict(baseline_from=START, baseline_to=HANG)
     page.open(shop, service="shop", view="compare", from_=HANG, to=RECOVERY, **baseline)

@@ -3,6 +3,8 @@ import { changedRoute } from "../logic/navigation";
 import { type Change, fragmentOf, parseRoute, type Route } from "../logic/route";
 
 let fragment = location.hash;
+/** The fragment in the address bar, which replaceRoute changes only after a pause. */
+let saved = fragment;
 let historyTimer: number | undefined;
 
 function setFragment(next: string) {
@@ -11,7 +13,20 @@ function setFragment(next: string) {
   dispatchEvent(new Event("routechange"));
 }
 
-addEventListener("hashchange", () => setFragment(location.hash));
+function saveFragment() {
+  // A link or Back may have changed the address already, with its event still to come.
+  if (saved === fragment || saved !== location.hash) return;
+  history.replaceState(null, "", fragment || "#");
+  saved = location.hash;
+}
+
+addEventListener("hashchange", () => {
+  saved = location.hash;
+  setFragment(saved);
+});
+
+// The click may follow a link, and Back must then return to the present state.
+addEventListener("click", saveFragment, true);
 
 /** The link to the present state with these changes. */
 export const linkTo = (change: Change) => fragmentOf(changedRoute(parseRoute(fragment), change));
@@ -19,8 +34,9 @@ export const linkTo = (change: Change) => fragmentOf(changedRoute(parseRoute(fra
 export function navigate(change: Change) {
   const next = linkTo(change);
   if (next === fragment) return;
-  history.replaceState(null, "", fragment || "#");
+  saveFragment();
   history.pushState(null, "", next);
+  saved = location.hash;
   setFragment(next);
 }
 
@@ -28,7 +44,7 @@ export function navigate(change: Change) {
 export function replaceRoute(change: Change) {
   setFragment(linkTo(change));
   // Browsers refuse to rewrite the history as fast as a held key repeats.
-  historyTimer = setTimeout(() => history.replaceState(null, "", fragment), 150);
+  historyTimer = setTimeout(saveFragment, 150);
 }
 
 export function useRoute(): Route {

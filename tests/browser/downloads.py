@@ -57,5 +57,4 @@ def download_heap_dump(page, folder, timeout=40):
     page.click("Start")
     page.until(lambda: "Done." in page.text("dialog"), timeout=timeout)
     page.click("Download the heap dump", "dialog")
-    (path,) = page.until(lambda: list(folder.glob("*.hprof.gz")), timeout=timeout)
-    return path
+    return page.downloaded(folder, "*.hprof.gz", timeout)

@@ -224,6 +224,13 @@ class Page:
         actions = self.point(selector, start, 30).click_and_hold()
         self._pointer_at(actions, self.find(selector), end, 30).release().perform()
 
+    def downloaded(self, folder, pattern, timeout=40):
+        """The browser reserves a file's name with an empty file, and then replaces that."""
+        (path,) = self.until(
+            lambda: [path for path in folder.glob(pattern) if path.stat().st_size], timeout=timeout
+        )
+        return path
+
     def console_errors(self):
         entries = self.driver.get_log("browser")
         return [entry["message"] for entry in entries if entry["level"] == "SEVERE"]

@@ -26,8 +26,7 @@ def test_downloads_from_a_jvm_in_a_container(start, page, sample, spawn, store, 
     page.open(server, service="Idle", at=first_ms, activity="all")
     page.click("Share")
     page.click("Collapsed stacks")
-    page.until((tmp_path / "Idle.collapsed.txt").exists)
-    assert "Idle.main" in (tmp_path / "Idle.collapsed.txt").read_text()
+    assert "Idle.main" in page.downloaded(tmp_path, "Idle.collapsed.txt").read_text()
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,8 @@ def test_analyse_beside_a_heap_dump(page, java, sample, store):
     page.expect_text(".cost", "heap")
     page.click("Start")
     page.click("Analyse", within="dialog")
+    # The analysis has the lowest priority, so the other tests can keep it waiting.
+    page.until(lambda: page.texts(".heap-suspect"), timeout=120)
     page.expect_text(".heap-suspect", "Holders.CACHE, a HashMap of 20,000")
 
     url = daemon.api("heap/waiting")[0]["url"]

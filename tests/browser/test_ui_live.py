@@ -104,7 +104,7 @@ def test_the_memory_view_finds_a_leak(page, java, sample, store, tmp_path):
     page.driver.refresh()
     page.click("Download the heap dump")
     page.expect(lambda: page.texts(".job"), [])
-    (path,) = page.until(lambda: list(tmp_path.glob("*.hprof.gz")))
+    path = page.downloaded(tmp_path, "*.hprof.gz")
     assert gzip.decompress(path.read_bytes()).startswith(b"JAVA PROFILE")
 
 

@@ -10,11 +10,6 @@ from shop_dumps import BLOCKED, END, HANG, IDLE, MARKUP, QUERY, RELOADING, START
 WHOLE = dict(service="shop", from_=START, to=END)
 
 
-def downloaded(page, folder, pattern):
-    (path,) = page.until(lambda: list(folder.glob(pattern)))
-    return path
-
-
 def test_percentiles_lead_to_a_moment(page, shop):
     page.open(shop, view="percentiles", method="com.acme.Checkout.handle", **WHOLE)
     page.expect_text(".tiles", "p50 5 p90 10 p99 10 max 10 dumps 240")
@@ -140,7 +135,7 @@ def test_the_sql_console(page, shop, tmp_path):
     page.click("Chart")
     page.expect_text(".chart .legend", "waiters 10")
     page.click("Download CSV")
-    lines = downloaded(page, tmp_path, "*.csv").read_text().splitlines()
+    lines = page.downloaded(tmp_path, "*.csv").read_text().splitlines()
     assert lines[:2] == ["time_ms,waiters", f"{HANG},10"] and len(lines) == 61
 
     recipe = shop.api("schema")["recipes"][0]
@@ -154,7 +149,8 @@ def test_the_sql_console(page, shop, tmp_path):
 
 def test_a_query_can_be_stopped_and_a_draft_is_kept(page, shop):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
-    page.open(shop, view="sql", query=endless, **WHOLE)
+    page.open(shop, view="sql", **WHOLE)
+    page.enter("textarea", endless)
     # Keys are quicker than clicks, and Stop must come before the query's time limit.
     page.control("Run").send_keys(Keys.ENTER * 5)
     page.click("Stop")
@@ -182,7 +178,7 @@ def test_the_exported_dump_is_of_the_open_jvm(page, store, serve, tmp_path):
     page.open(serve(), view="threads", instant=START, instant_jvm_id=2, **WHOLE)
     page.click("Share")
     page.click("jstack text")
-    text = downloaded(page, tmp_path / "saved", "*.txt").read_text()
+    text = page.downloaded(tmp_path / "saved", "*.txt").read_text()
     assert '"second"' in text and '"first"' not in text
 
 
